@@ -21,13 +21,15 @@ pub mod headers;
 mod kind;
 pub mod layout;
 pub mod mad;
+mod psn;
 mod record;
 mod route;
 
 pub use address::Mac;
 pub use dissect::{Layer, MAX_HEADERS, MAX_TUNNELS, Packet, Stop};
 pub use kind::{Kind, Message};
-pub use record::{Link, Record, Timestamp};
+pub use psn::Psn;
+pub use record::{Direction, Link, Record, Timestamp};
 pub use route::{Route, RouteQuery, Wire};
 
 #[cfg(feature = "std")]
@@ -38,6 +40,8 @@ mod build;
 pub mod edit;
 #[cfg(feature = "std")]
 pub mod language;
+#[cfg(feature = "std")]
+mod participant;
 #[cfg(feature = "std")]
 mod random;
 #[cfg(feature = "std")]
@@ -52,6 +56,7 @@ pub use {
     },
     edit::{Edits, Faults},
     language::{Diagnostic, Filter},
+    participant::Participant,
 };
 
 /// `bytes` without the zeros at their end.

@@ -57,6 +57,15 @@ impl fmt::Display for Timestamp {
     }
 }
 
+/// Which way a frame crossed the interface that recorded it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Direction {
+    /// It arrived.
+    Inbound,
+    /// It left.
+    Outbound,
+}
+
 /// A frame's bytes, and what a recording knows about them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -71,6 +80,10 @@ pub struct Record<'a> {
     pub orig_len: u32,
     /// The port delivered only a payload and addresses, and the headers were rebuilt from those.
     pub reconstructed: bool,
+    /// Which of a recording's interfaces saw the frame, from 0.
+    pub interface: u32,
+    /// Which way it crossed that interface, if the recording says.
+    pub direction: Option<Direction>,
 }
 
 impl<'a> Record<'a> {
@@ -83,6 +96,8 @@ impl<'a> Record<'a> {
             time: Timestamp(0),
             orig_len: u32::try_from(bytes.len()).unwrap_or(u32::MAX),
             reconstructed: false,
+            interface: 0,
+            direction: None,
         }
     }
 

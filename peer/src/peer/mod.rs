@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use ibraw_packets::headers::{Bth, Eth, Operation, Transport};
 use ibraw_packets::mad::GSI_QP;
-use ibraw_packets::{Batch, Packet, Record, Timestamp};
+use ibraw_packets::{Batch, Packet, Participant, Record, Timestamp};
 
 use self::listener::Listener;
 use self::session::Session;
@@ -165,5 +165,19 @@ impl Peer {
     /// The CM connections that have not ended.
     pub fn connection_count(&self) -> usize {
         self.sessions.values().filter(|session| session.live().is_some()).count()
+    }
+}
+
+impl Participant for Peer {
+    fn receive(&mut self, now: Timestamp, frame: Record<'_>, out: &mut Batch) {
+        Peer::receive(self, now, frame, out);
+    }
+
+    fn advance(&mut self, now: Timestamp, out: &mut Batch) {
+        Peer::advance(self, now, out);
+    }
+
+    fn deadline(&self) -> Option<Timestamp> {
+        Peer::deadline(self)
     }
 }
