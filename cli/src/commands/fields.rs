@@ -132,6 +132,7 @@ fn rows(layout: &'static Layout) -> Vec<Row> {
             rows.push(row(path, name));
         }
     });
+    rows.extend(layout.subfield_paths().map(|path| row(path, path.to_string())));
     rows
 }
 

@@ -7,11 +7,11 @@ use crate::dissect::{Layers, Region};
 use crate::headers::tunnel::{self, OUTER_UDP, VXLAN_PORT};
 use crate::headers::{
     Bth, Erspan2, Erspan3, ErspanPlatform, Eth, EtherType, Gre, GreChecksum, GreKey, GreSequence,
-    Grh, IpProtocol, Ipoib, Ipv4, Ipv6, Lrh, NextHeader, Opcode, Operation, PSN_MASK, Pause, Pfc,
-    Position, Reth, Rwh, Sll, Sll2, Transport, Udp, Vlan,
+    Grh, IpProtocol, Ipoib, Ipv4, Ipv6, Lrh, NextHeader, Opcode, Operation, Pause, Pfc, Position,
+    Reth, Rwh, Sll, Sll2, Transport, Udp, Vlan,
 };
 use crate::layout::{FieldPath, Layout};
-use crate::{Kind, Record, Wire};
+use crate::{Kind, Psn, Record, Wire};
 
 /// A packet that is being written.
 struct Draft<'a> {
@@ -254,7 +254,7 @@ impl Draft<'_> {
     fn continue_message(&mut self, index: u64, position: Position) {
         let is_message = matches!(self.plan.kind, Kind::Message(_));
         let Some(bth) = self.bth() else { return };
-        bth.set_psn(bth.psn().wrapping_add(index as u32) & PSN_MASK);
+        bth.set_psn((Psn::new(bth.psn()) + index as u32).get());
         if is_message && !position.ends() {
             bth.set_se(false);
         }

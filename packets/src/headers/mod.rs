@@ -4,6 +4,7 @@ mod ethernet;
 mod infiniband;
 mod ip;
 mod opcode;
+mod operation;
 mod syndrome;
 mod transport;
 pub(crate) mod tunnel;
@@ -11,7 +12,8 @@ pub(crate) mod tunnel;
 pub use ethernet::{Eth, EtherType, Pause, Pfc, Sll, Sll2, Vlan};
 pub use infiniband::{Grh, Ipoib, Lrh, NextHeader, Rwh};
 pub use ip::{IpProtocol, Ipv4, Ipv6, ROCE_PORT, Udp};
-pub use opcode::{Opcode, Operation, Position, Transport};
+pub use opcode::{Opcode, Position, Transport};
+pub use operation::{MemoryAccess, Operation};
 pub use syndrome::Syndrome;
 pub use transport::{
     Aeth, AtomicAckEth, AtomicEth, Bth, Cnp, Deth, Feth, Ieth, ImmDt, MULTICAST_QP, PSN_MASK,

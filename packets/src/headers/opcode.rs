@@ -1,6 +1,8 @@
 //! Opcodes, and the headers that each one brings.
 
-use super::{Aeth, AtomicAckEth, AtomicEth, Cnp, Deth, Feth, Ieth, ImmDt, Rdeth, Reth, Xrceth};
+use super::{
+    Aeth, AtomicAckEth, AtomicEth, Cnp, Deth, Feth, Ieth, ImmDt, Operation, Rdeth, Reth, Xrceth,
+};
 use crate::layout::{Layout, open_enum};
 
 open_enum! {
@@ -122,56 +124,6 @@ impl Transport {
     #[inline]
     pub const fn is_reliable(self) -> bool {
         matches!(self, Self::Rc | Self::Rd | Self::Xrc)
-    }
-}
-
-/// What a packet asks for or answers, whatever its transport and place in the message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Operation {
-    /// SEND.
-    Send,
-    /// RDMA WRITE.
-    Write,
-    /// RDMA READ request.
-    ReadRequest,
-    /// RDMA READ response.
-    ReadResponse,
-    /// ACK or NAK.
-    Ack,
-    /// The answer to an atomic.
-    AtomicAck,
-    /// Compare and swap.
-    CmpSwap,
-    /// Fetch and add.
-    FetchAdd,
-    /// RD's resynchronisation.
-    Resync,
-    /// FLUSH.
-    Flush,
-    /// ATOMIC WRITE.
-    AtomicWrite,
-    /// Congestion notification.
-    Cnp,
-}
-
-impl Operation {
-    /// Whether a responder sends it.
-    #[inline]
-    pub const fn is_response(self) -> bool {
-        matches!(self, Self::ReadResponse | Self::Ack | Self::AtomicAck)
-    }
-
-    /// Whether a requester sends it.
-    #[inline]
-    pub const fn is_request(self) -> bool {
-        !self.is_response() && !matches!(self, Self::Cnp)
-    }
-
-    /// Whether its packets may carry a payload.
-    #[inline]
-    pub const fn has_payload(self) -> bool {
-        matches!(self, Self::Send | Self::Write | Self::ReadResponse | Self::AtomicWrite)
     }
 }
 
@@ -336,6 +288,35 @@ impl Opcode {
         self.row().map_or(&[], |row| &row.headers[..row.count])
     }
 
+    /// Whether it is one of those from 0xc0 on, which each manufacturer defines for itself.
+    #[inline]
+    pub const fn is_manufacturer_specific(self) -> bool {
+        self.0 >= 0xc0
+    }
+
+    /// Whether this packet makes the responder take a receive from its queue, so that an RNR NAK
+    /// may answer it: the start of a SEND, or the packet of a WRITE that has immediate data.
+    #[inline]
+    pub fn takes_receive(self) -> bool {
+        self.row().is_some_and(|row| match row.operation {
+            Operation::Send => row.position.starts(),
+            _ => self.has_immediate(),
+        })
+    }
+
+    /// Whether the packet has immediate data.
+    #[inline]
+    pub fn has_immediate(self) -> bool {
+        self.suffix() == Some(ImmDt::LAYOUT)
+    }
+
+    /// Whether the packet names a remote key to invalidate.
+    #[inline]
+    pub fn invalidates(self) -> bool {
+        self.suffix() == Some(Ieth::LAYOUT)
+    }
+
+    #[inline]
     fn suffix(self) -> Option<&'static Layout> {
         self.headers().last().copied().filter(|last| [ImmDt::LAYOUT, Ieth::LAYOUT].contains(last))
     }

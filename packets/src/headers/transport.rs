@@ -36,6 +36,8 @@ layout! {
         reserved2: Hex<u8> [65; 7],
         /// Packet sequence number; in a message, the first packet's.
         psn: u32 [72; 24],
+        /// Adaptive routing: the top bit of `reserved2`, which ConnectX cards set.
+        ar | adaptive_routing: bool [65; 1] => subfield,
     }
 
     /// Reliable Datagram Extended Transport Header.

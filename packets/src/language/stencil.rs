@@ -46,7 +46,9 @@ impl Stencil {
     pub(super) fn can_sweep(field: FieldPath) -> bool {
         let layout = field.layout();
         let is_extension = || Opcode::all().any(|opcode| opcode.headers().contains(&layout));
-        field == Udp::SPORT.path() || layout == Bth::LAYOUT || is_extension()
+        // A stencil's lanes must not overlap, as a subfield's would with its field's.
+        let is_subfield = layout.subfield_paths().any(|subfield| subfield == field);
+        !is_subfield && (field == Udp::SPORT.path() || layout == Bth::LAYOUT || is_extension())
     }
 
     /// `None` if the frame is too odd for a stencil.

@@ -15,6 +15,10 @@
 /// All after the brackets is optional. `@ 3` or `@ 0..=1` gives the field's bits in an SA component
 /// mask: an array with one bit an element hands them out, and a nested layout's own bits count
 /// from the one given. `Type` is any `FieldType`; for `[T; N]` the width is one element's.
+///
+/// `=> subfield` marks a second name for some bits of another field. Such rows come last.
+///
+/// Each header gets a test that fails unless `Layout::all` has it, or a header that nests it.
 macro_rules! layout {
     ($(
         $(#[doc = $doc:literal])+
@@ -47,12 +51,16 @@ macro_rules! layout {
                     components: $crate::layout::layout!(@components $($first $($last)?)?),
                 }
             };)+
-            const ROWS: &[Field] = &[$([<ROW_ $name:upper>]),+];
+            const DECLARED: &[Field] = &[$([<ROW_ $name:upper>]),+];
+            const COVERING: usize =
+                0 $(+ !$crate::layout::layout!(@is subfield $($derived)?) as usize)+;
+            const ROWS: &[Field] = DECLARED.split_at(COVERING).0;
             const DEFAULTS: [u8; $size] = $crate::layout::checked_defaults(ROWS);
             static TABLE: Layout = Layout {
                 name: $label,
                 doc: concat!($($doc),+).trim_ascii(),
                 fields: ROWS,
+                subfields: DECLARED.split_at(COVERING).1,
                 defaults: &DEFAULTS,
                 repeats: $crate::layout::layout!(@is repeats $($repeats)?),
                 slot: $crate::layout::Slot::of(stringify!($header)),
@@ -151,8 +159,16 @@ macro_rules! layout {
                 }
             }
         };
+
+        #[test]
+        fn [<$header:snake _is_registered>]() {
+            $crate::layout::assert_registered($header::LAYOUT, module_path!());
+        }
     })+};
     (@is derived derived) => { true };
+    (@is derived subfield) => { false };
+    (@is subfield subfield) => { true };
+    (@is subfield derived) => { false };
     (@is repeats repeats) => { true };
     (@is $flag:ident) => { false };
     (@default) => { 0 };

@@ -35,6 +35,9 @@ pub struct Layout {
     pub doc: &'static str,
     /// The fields, in wire order.
     pub fields: &'static [Field],
+    /// Second names for some bits of those fields. They can be set and read, but a frame prints
+    /// without them.
+    pub subfields: &'static [Field],
     /// The header with every field at its default.
     pub defaults: &'static [u8],
     /// Whether a frame can hold several, as with VLAN tags and SA records.
@@ -155,6 +158,20 @@ impl Layout {
     pub(crate) const fn renamed(&self, name: &'static str, doc: &'static str) -> Self {
         Self { name, doc, slot: Slot::SHARED, ..*self }
     }
+}
+
+/// Fails if a header was declared in `module`, but no name in the frame language leads to it.
+#[cfg(test)]
+pub(crate) fn assert_registered(layout: &'static Layout, module: &str) {
+    fn holds(outer: &Layout, layout: &Layout) -> bool {
+        let nests = |row: &Field| matches!(row.shape, Shape::Nested(inner) if holds(inner, layout));
+        outer == layout || outer.fields.iter().any(nests)
+    }
+    assert!(
+        module.ends_with("::tests") || Layout::all().any(|known| holds(known, layout)),
+        "{module} declares `{}`, which is missing from the LAYOUTS that Layout::all reads",
+        layout.name
+    );
 }
 
 /// Compares names without regard to letter case, dashes and underscores, so that `m_key`, `MKey`

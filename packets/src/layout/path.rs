@@ -178,6 +178,9 @@ impl FieldPath {
         offset: usize,
         out: &mut fmt::Formatter<'_>,
     ) -> fmt::Result {
+        if layout.subfields.iter().any(|subfield| subfield.name == self.field.name) {
+            return out.write_str(self.field.name);
+        }
         let row = layout.fields.iter().rfind(|row| row.offset <= offset).ok_or(fmt::Error)?;
         let is_target = row.name == self.field.name && row.width == self.field.width;
         out.write_str(row.name)?;
@@ -261,7 +264,7 @@ impl Layout {
                 .filter(|(at, _)| same_name(row.field.name, &name[..*at]))
                 .find_map(|(at, _)| row.descend(Some(&name[at + 1..])))
         };
-        self.rows()
+        (self.rows().chain(self.subfield_paths()))
             .filter(|row| row.field.is_called(head))
             .find_map(|row| row.descend(rest))
             .or_else(|| nested().find_map(joined))
@@ -271,6 +274,11 @@ impl Layout {
     /// Visits each field in wire order. Nested layouts are opened; arrays of numbers stay whole.
     pub fn for_each_field(&'static self, visit: &mut dyn FnMut(FieldPath)) {
         self.rows().for_each(|row| row.visit_leaves(visit));
+    }
+
+    /// Each of [`Layout::subfields`].
+    pub fn subfield_paths(&'static self) -> impl Iterator<Item = FieldPath> {
+        self.subfields.iter().map(move |field| FieldPath::new(self, field))
     }
 
     /// The fields as declared, with nested layouts closed.

@@ -9,5 +9,6 @@ mod filter;
 mod language;
 mod layouts;
 mod mad;
+mod opcodes;
 mod render;
 mod support;
