@@ -2,54 +2,117 @@
 
 use ibraw_packets::{Link, Record};
 
-use crate::{Format, MAX_FRAME_BYTES, WriteError, erf, hex, pcap, pcapng};
+use crate::notes::Losses;
+use crate::{Format, Interface, Loss, MAX_FRAME_BYTES, WriteError, cooked, erf, hex, pcap, pcapng};
 
 pub(crate) struct Encoder {
     format: Format,
-    /// The link type that needs no further announcement.
-    current: Option<Link>,
-    /// The link types as the file states them, by pcapng interface.
-    interfaces: Vec<Link>,
-    interface: u32,
+    /// The interface and link type that need no further announcement.
+    current: Option<(u32, Link)>,
+    /// The link type that the file's header, or its last link comment, states.
+    announced: Option<Link>,
+    /// The interface of the frames so far, in a format that cannot tell several apart.
+    only_interface: Option<u32>,
+    blocks: pcapng::Blocks,
+    pub(crate) lost: Losses,
 }
 
 impl Encoder {
     pub(crate) fn new(format: Format) -> Self {
-        Self { format, current: None, interfaces: Vec::new(), interface: 0 }
+        Self {
+            format,
+            current: None,
+            announced: None,
+            only_interface: None,
+            blocks: pcapng::Blocks::default(),
+            lost: Losses::default(),
+        }
+    }
+
+    /// The encoder for the next file of a series. It keeps descriptions, comments and losses.
+    pub(crate) fn for_next_file(&self) -> Self {
+        Self { current: None, announced: None, blocks: self.blocks.for_next_file(), ..*self }
     }
 
     pub(crate) fn has_header(&self) -> bool {
-        self.current.is_some()
+        self.announced.is_some()
     }
 
     #[inline]
-    pub(crate) fn is_on(&self, link: Link) -> bool {
-        self.current == Some(link)
+    pub(crate) fn is_ready_for(&self, record: &Record<'_>) -> bool {
+        self.current == Some((record.interface, record.link))
     }
 
-    /// Appends what must come before a frame of type `link`, the file's header included.
-    pub(crate) fn switch_to(&mut self, link: Link, out: &mut Vec<u8>) -> Result<(), WriteError> {
-        let stated = stated_link(link);
-        match (self.format, self.current) {
-            (Format::Pcap, None) => pcap::put_file_header(out, stated),
-            (Format::Pcap, Some(first)) if stated_link(first) != stated => {
+    pub(crate) fn describe_interface(&mut self, number: u32, interface: Interface) {
+        if self.format == Format::Pcapng {
+            self.blocks.describe(number, interface, &mut self.lost);
+            self.current = None;
+        } else {
+            self.lost.add_if(interface.texts().next().is_some(), Loss::InterfaceNames);
+        }
+    }
+
+    pub(crate) fn comment_file(&mut self, comments: Vec<String>) {
+        if self.format == Format::Pcapng {
+            self.blocks.comment_file(comments, &mut self.lost);
+            self.current = None;
+        } else {
+            self.lost.add_if(true, Loss::Comments);
+        }
+    }
+
+    pub(crate) fn comment(&mut self, text: String) {
+        if self.format == Format::Pcapng {
+            self.blocks.comment(text, &mut self.lost);
+        } else {
+            self.lost.add_if(true, Loss::Comments);
+        }
+    }
+
+    /// Forgets the comments on a frame that was refused.
+    pub(crate) fn drop_comments(&mut self) {
+        self.blocks.drop_comments();
+    }
+
+    /// Appends what must come before a frame of this interface and link type, the file's header
+    /// included.
+    pub(crate) fn announce(
+        &mut self,
+        interface: u32,
+        link: Link,
+        out: &mut Vec<u8>,
+    ) -> Result<(), WriteError> {
+        match (self.format, self.announced) {
+            (Format::Pcap, None) => pcap::put_file_header(out, stated_link(link)),
+            (Format::Pcap, Some(first)) if stated_link(first) != stated_link(link) => {
                 return Err(WriteError::MixedLinks { first, next: link });
             }
-            (Format::Pcap, Some(_)) => {}
-            (Format::Pcapng, current) => {
-                if current.is_none() {
-                    pcapng::put_section(out);
-                }
-                let known = self.interfaces.iter().position(|&known| known == stated);
-                self.interface = known.unwrap_or(self.interfaces.len()) as u32;
-                if known.is_none() {
-                    self.interfaces.push(stated);
-                    pcapng::put_interface(out, stated);
-                }
+            (Format::Pcapng, _) => self.blocks.select(interface, link, out),
+            (Format::Hex, last) if last != Some(link) => {
+                out.extend_from_slice(hex::link_comment(link).as_bytes());
             }
-            (Format::Hex, _) => out.extend_from_slice(hex::link_comment(link).as_bytes()),
+            _ => {}
         }
-        self.current = Some(link);
+        (self.announced, self.current) = (Some(link), None);
+        Ok(())
+    }
+
+    /// Gets ready for `record`, and for all like it that follow.
+    pub(crate) fn switch_to(
+        &mut self,
+        record: &Record<'_>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), WriteError> {
+        self.announce(record.interface, record.link, out)?;
+        self.current = Some((record.interface, record.link));
+        let is_in_frame = cooked::interface(record) == Some(record.interface)
+            || record.link == Link::ERF && erf::interface(record.bytes) == record.interface
+            || self.needs_erf(record) && erf::can_hold_interface(record.interface);
+        if self.format != Format::Pcapng {
+            let is_another =
+                *self.only_interface.get_or_insert(record.interface) != record.interface;
+            self.lost.add_if(is_another && !is_in_frame, Loss::Interfaces);
+        }
         Ok(())
     }
 
@@ -72,7 +135,7 @@ impl Encoder {
 
     /// Appends an admitted frame of the current link type.
     #[inline]
-    pub(crate) fn put(&self, record: &Record<'_>, out: &mut Vec<u8>) {
+    pub(crate) fn put(&mut self, record: &Record<'_>, out: &mut Vec<u8>) {
         let len = record.bytes.len() as u32;
         let wire_len = self.needs_erf(record).then_some(record.orig_len.max(len));
         let lengths = match wire_len {
@@ -81,7 +144,7 @@ impl Encoder {
         };
         let put_frame = |out: &mut Vec<u8>| {
             if let Some(wire_len) = wire_len {
-                erf::put_infiniband_header(out, record.time, len, wire_len);
+                erf::put_infiniband_header(out, record, wire_len);
             }
             out.extend_from_slice(record.bytes);
         };
@@ -89,24 +152,41 @@ impl Encoder {
             Format::Pcap => {
                 pcap::put_record_header(out, record.time, lengths.0, lengths.1);
                 put_frame(out);
+                if record.direction.is_some() || record.reconstructed {
+                    self.note_lost_marks(record);
+                }
             }
-            Format::Pcapng => pcapng::put_packet(out, self.interface, record, lengths, put_frame),
-            Format::Hex => hex::put_line(out, record.bytes),
+            Format::Pcapng => self.blocks.put_packet(out, record, lengths, put_frame),
+            Format::Hex => {
+                hex::put_line(out, record.bytes);
+                self.note_lost_marks(record);
+                self.lost.add_if(record.is_snapped(), Loss::OriginalLengths);
+                self.lost.add_if(record.time.0 != 0, Loss::Times);
+            }
         }
+    }
+
+    fn note_lost_marks(&mut self, record: &Record<'_>) {
+        let is_lost = record.direction.is_some() && record.direction != cooked::direction(record);
+        self.lost.add_if(is_lost, Loss::Directions);
+        self.lost.add_if(record.reconstructed, Loss::Reconstructed);
     }
 
     /// The most bytes that `record` adds to a file that has its header.
     #[inline]
     pub(crate) fn cost(&self, record: &Record<'_>) -> usize {
         let len = record.bytes.len() + if self.needs_erf(record) { erf::HEADER_LEN } else { 0 };
-        let is_switch = !self.is_on(record.link);
+        let is_switch = !self.is_ready_for(record);
         match self.format {
             Format::Pcap => pcap::RECORD_HEADER_LEN + len,
-            Format::Pcapng => {
-                let interface = if is_switch { pcapng::INTERFACE_BLOCK_LEN } else { 0 };
-                interface + pcapng::packet_block_len(len, record.reconstructed)
+            Format::Pcapng if is_switch => {
+                self.blocks.selection_len(record.interface, record.link)
+                    + self.blocks.packet_len(record, len)
             }
-            Format::Hex if is_switch => hex::link_comment(record.link).len() + hex::line_len(len),
+            Format::Pcapng => self.blocks.packet_len(record, len),
+            Format::Hex if self.announced != Some(record.link) => {
+                hex::link_comment(record.link).len() + hex::line_len(len)
+            }
             Format::Hex => hex::line_len(len),
         }
     }
@@ -118,6 +198,6 @@ impl Encoder {
 }
 
 /// Wireshark opens native frames inside ERF, and not under their own link type.
-fn stated_link(link: Link) -> Link {
+pub(crate) fn stated_link(link: Link) -> Link {
     if link == Link::INFINIBAND { Link::ERF } else { link }
 }

@@ -14,6 +14,9 @@ pub(crate) const MAX_FRAME_BYTES: usize = u16::MAX as usize - HEADER_LEN;
 const EXTENSION_LEN: usize = 8;
 const MORE_EXTENSIONS: u8 = 0x80;
 const VARYING_LENGTH: u8 = 0x04;
+/// The flags' two lowest bits are the capture interface.
+const INTERFACE_MASK: u8 = 0x03;
+const FLAGS_AT: usize = 9;
 
 /// Plain Ethernet and its three coloured variants. Two bytes come before the frame.
 const ETHERNET: [u8; 4] = [2, 11, 16, 20];
@@ -118,6 +121,18 @@ pub(crate) fn time(record: &[u8]) -> Option<Timestamp> {
     Header::parse(record).filter(|header| header.clock != 0).map(|header| header.time())
 }
 
+/// The capture interface in a record's header.
+#[inline]
+pub(crate) fn interface(record: &[u8]) -> u32 {
+    record.get(FLAGS_AT).map_or(0, |flags| (flags & INTERFACE_MASK).into())
+}
+
+/// Whether a record's header has room for this interface number.
+#[inline]
+pub(crate) fn can_hold_interface(number: u32) -> bool {
+    number <= INTERFACE_MASK.into()
+}
+
 /// Narrows an Ethernet or InfiniBand record to its frame. Any other stays whole.
 #[inline]
 pub(crate) fn unwrap(record: &mut Record<'_>) -> Option<()> {
@@ -137,12 +152,14 @@ pub(crate) fn unwrap(record: &mut Record<'_>) -> Option<()> {
 
 /// Appends the header of a native frame, whose lengths are at most [`MAX_FRAME_BYTES`].
 #[inline]
-pub(crate) fn put_infiniband_header(out: &mut Vec<u8>, time: Timestamp, len: u32, orig_len: u32) {
+pub(crate) fn put_infiniband_header(out: &mut Vec<u8>, record: &Record<'_>, orig_len: u32) {
+    let (time, len) = (record.time, record.bytes.len());
     let (seconds, nanos) = (time.0 / NANOS_PER_SECOND, time.0 % NANOS_PER_SECOND);
     let clock = seconds << 32 | (nanos << 32).div_ceil(NANOS_PER_SECOND);
     let mut header = [0; HEADER_LEN];
     header[..8].copy_from_slice(&clock.to_le_bytes());
-    header[8..10].copy_from_slice(&[INFINIBAND, VARYING_LENGTH]);
+    header[8..10]
+        .copy_from_slice(&[INFINIBAND, VARYING_LENGTH | record.interface as u8 & INTERFACE_MASK]);
     header[10..12].copy_from_slice(&(HEADER_LEN as u16 + len as u16).to_be_bytes());
     header[14..].copy_from_slice(&(orig_len as u16).to_be_bytes());
     out.extend_from_slice(&header);

@@ -10,7 +10,7 @@ use crate::WriteError;
 pub enum Format {
     /// pcap with nanosecond times: one link type a file.
     Pcap,
-    /// pcapng: any mix of link types, and a comment on each reconstructed frame.
+    /// pcapng: any mix of link types, with interfaces, directions and comments.
     Pcapng,
     /// One frame a line under `# linktype: N` comments, without times or original lengths.
     Hex,

@@ -30,11 +30,13 @@
 
 mod buffer;
 mod compression;
+mod cooked;
 mod encoder;
 mod erf;
 mod error;
 mod format;
 mod hex;
+mod notes;
 mod order;
 mod pcap;
 mod pcapng;
@@ -46,6 +48,7 @@ mod writer;
 
 pub use error::{ReadError, WriteError};
 pub use format::Format;
+pub use notes::{Interface, Loss, Notes};
 pub use reader::Reader;
 pub use rotation::{RotatingWriter, Rotation};
 pub use stdio::protect_inputs;
@@ -55,6 +58,8 @@ pub use writer::Writer;
 pub const MAX_FRAME_BYTES: usize = ibraw_packets::MAX_FRAME_BYTES;
 /// The longest pcapng block, in bytes.
 pub const MAX_BLOCK_BYTES: usize = 16 << 20;
+/// The longest comment or interface name that pcapng holds, in bytes.
+pub const MAX_COMMENT_BYTES: usize = 65_535;
 /// The most interfaces in one pcapng section.
 pub const MAX_INTERFACES: usize = 65_536;
 /// The longest line of hex input, in bytes.

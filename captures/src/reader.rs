@@ -13,7 +13,7 @@ use ibraw_packets::{Batch, Link, Record};
 use crate::buffer::{Buffer, Slot};
 use crate::compression::Compression;
 use crate::error::Fault;
-use crate::{ReadError, erf, hex, pcap, pcapng, stdio};
+use crate::{Notes, ReadError, cooked, erf, hex, pcap, pcapng, stdio};
 
 /// Enough for every magic number.
 const MAGIC_LEN: usize = 4;
@@ -38,6 +38,9 @@ pub struct Reader {
     compressed_bytes: Option<Arc<AtomicU64>>,
     file_len: Option<u64>,
     failed: bool,
+    /// Frames are plain pcap records, to which [`Self::read_record`] would add nothing.
+    is_plain: bool,
+    notes: Notes,
 }
 
 impl Reader {
@@ -73,7 +76,10 @@ impl Reader {
     }
 
     fn with_parser(buffer: Buffer, parser: Parser) -> Self {
+        let is_plain = matches!(&parser, Parser::Pcap(it) if it.link != Link::ERF && !cooked::is_cooked(it.link));
         Self {
+            is_plain,
+            notes: Notes::default(),
             buffer,
             parser,
             link: None,
@@ -90,7 +96,7 @@ impl Reader {
         if let Parser::Hex(parser) = &mut self.parser {
             parser.is_native = link == Link::INFINIBAND;
         }
-        Self { link: Some(link), ..self }
+        Self { link: Some(link), is_plain: false, ..self }
     }
 
     /// The next frame, or `None` at the end. After an error there are no more frames.
@@ -98,26 +104,43 @@ impl Reader {
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>, ReadError> {
         // The commonest case keeps its record in registers, apart from all that can fail.
         if let Parser::Pcap(parser) = &self.parser
-            && self.link.is_none()
-            && parser.link != Link::ERF
-            && !self.failed
+            && self.is_plain
             && let Some(slot) = parser.next_buffered(&mut self.buffer)
         {
             self.frames_read += 1;
             return Ok(lend(Some(slot), &self.buffer));
         }
-        self.read_record()
+        Ok(self.read_record()?.map(|(record, _)| record))
     }
 
-    fn read_record(&mut self) -> Result<Option<Record<'_>>, ReadError> {
+    /// The next frame, and what [`Self::take_notes`] would give after it.
+    #[inline]
+    pub fn next_with_notes(&mut self) -> Result<Option<(Record<'_>, Option<Notes>)>, ReadError> {
+        if !matches!(self.parser, Parser::Pcapng(_)) {
+            return Ok(self.next_record()?.map(|record| (record, None)));
+        }
+        Ok(self.read_record()?.map(|(record, notes)| (record, notes.take())))
+    }
+
+    /// The comments on the last frame, and the descriptions that have not been taken yet. Only
+    /// pcapng has any.
+    #[inline]
+    pub fn take_notes(&mut self) -> Option<Notes> {
+        self.notes.take()
+    }
+
+    fn read_record(&mut self) -> Result<Option<(Record<'_>, &mut Notes)>, ReadError> {
         if self.failed {
             return Ok(None);
         }
         let is_pcapng = matches!(self.parser, Parser::Pcapng(_));
+        let mut sll2_interfaces = 0;
         let found = match &mut self.parser {
             Parser::Pcap(parser) => parser.next(&mut self.buffer).map(|it| lend(it, &self.buffer)),
             Parser::Pcapng(parser) => {
-                parser.next(&mut self.buffer).map(|it| lend(it, &self.buffer))
+                let slot = parser.next(&mut self.buffer, &mut self.notes);
+                sll2_interfaces = parser.sll2_interfaces;
+                slot.map(|it| lend(it, &self.buffer))
             }
             Parser::Erf => erf::next(&mut self.buffer).map(|it| lend(it, &self.buffer)),
             Parser::Hex(parser) => {
@@ -128,7 +151,7 @@ impl Reader {
             Ok(Some(record)) => record,
             Ok(None) => return Ok(None),
             Err(fault) => {
-                self.failed = true;
+                (self.failed, self.is_plain) = (true, false);
                 return Err(locate(fault, &self.buffer, self.frames_read));
             }
         };
@@ -137,11 +160,18 @@ impl Reader {
             // As in Wireshark, ERF's finer clock outranks a pcap header, but not a pcapng block.
             if !is_pcapng {
                 record.time = erf::time(record.bytes).unwrap_or(record.time);
+                record.interface = erf::interface(record.bytes);
             }
             erf::unwrap(&mut record);
+        } else if cooked::is_cooked(record.link) {
+            record.direction = record.direction.or(cooked::direction(&record));
+            // Merged captures of several hosts would share indexes, so pcapng's numbers stay.
+            if sll2_interfaces <= 1 {
+                record.interface = cooked::interface(&record).unwrap_or(record.interface);
+            }
         }
         self.frames_read += 1;
-        Ok(Some(record))
+        Ok(Some((record, &mut self.notes)))
     }
 
     /// Copies all remaining frames into memory.

@@ -9,7 +9,7 @@ use ibraw_packets::{Batch, Link, Record};
 
 use crate::encoder::Encoder;
 use crate::sink::{Sink, Target};
-use crate::{Format, WriteError, protect_inputs, stdio};
+use crate::{Format, Interface, Loss, Notes, WriteError, protect_inputs, stdio};
 
 /// Writes frames as pcap, pcapng or hex. Native InfiniBand goes inside ERF, which Wireshark opens.
 ///
@@ -36,7 +36,18 @@ impl Writer {
     ) -> Result<Self, WriteError> {
         let path = path.as_ref().to_owned();
         protect_inputs(&path, inputs)?;
-        match if stdio::is_dash(&path) { stdio::output() } else { File::create(&path) } {
+        let file = if stdio::is_dash(&path) { stdio::output() } else { File::create(&path) };
+        Self::on_file(file, format, path)
+    }
+
+    /// Creates a file that must not exist yet.
+    pub(crate) fn create_new(path: PathBuf) -> Result<Self, WriteError> {
+        let format = Format::for_path(&path)?;
+        Self::on_file(File::create_new(&path), format, path)
+    }
+
+    fn on_file(file: io::Result<File>, format: Format, path: PathBuf) -> Result<Self, WriteError> {
+        match file {
             Ok(file) => {
                 stdio::widen_pipe(&file);
                 Ok(Self {
@@ -58,22 +69,41 @@ impl Writer {
     /// Says that frames of type `link` will follow. The first frame does so too, but after this a
     /// [flush](Self::flush) gives a live reader its header, and an empty file has the right type.
     pub fn declare_link(&mut self, link: Link) -> Result<(), WriteError> {
-        if !self.encoder.is_on(link) {
-            let had_header = self.encoder.has_header();
-            self.encoder.switch_to(link, &mut self.sink.pending)?;
-            if !had_header {
-                self.sink.end_header();
-            }
+        self.put_headers(|encoder, out| encoder.announce(0, link, out))
+    }
+
+    /// Describes the interface whose frames have this [number](Record::interface). Call it before
+    /// the first frame and before [`Self::declare_link`]: a later change starts a new section.
+    pub fn describe_interface(&mut self, number: u32, interface: Interface) {
+        self.encoder.describe_interface(number, interface);
+    }
+
+    /// Adds a comment to the next frame that is written.
+    pub fn comment(&mut self, text: impl Into<String>) {
+        self.encoder.comment(text.into());
+    }
+
+    /// Takes over what a reader found with the frame that is written next.
+    pub fn annotate(&mut self, notes: Notes) {
+        if !notes.file_comments.is_empty() {
+            self.encoder.comment_file(notes.file_comments);
         }
-        Ok(())
+        for (number, interface) in notes.interfaces {
+            self.describe_interface(number, interface);
+        }
+        notes.comments.into_iter().for_each(|text| self.comment(text));
+    }
+
+    /// What the format could not hold so far. Each loss is given only once.
+    pub fn take_losses(&mut self) -> Vec<Loss> {
+        self.encoder.lost.take()
     }
 
     /// Appends a frame. One that the format cannot hold is refused, and the file stays valid.
     #[inline]
     pub fn write(&mut self, record: Record<'_>) -> Result<(), WriteError> {
-        self.encoder.admit(&record)?;
-        if !self.encoder.is_on(record.link) {
-            self.declare_link(record.link)?;
+        if !self.encoder.is_ready_for(&record) || self.encoder.admit(&record).is_err() {
+            self.prepare_for(record)?;
         }
         self.encoder.put(&record, &mut self.sink.pending);
         self.sink.end_frame().map_err(|source| self.failed(source))
@@ -110,6 +140,31 @@ impl Writer {
     #[inline]
     pub(crate) fn size_after(&self, record: &Record<'_>) -> u64 {
         self.bytes_written() + self.encoder.cost(record) as u64
+    }
+
+    /// Continues `earlier`, the file before this one in a series.
+    pub(crate) fn follow(&mut self, earlier: &Self) {
+        self.encoder = earlier.encoder.for_next_file();
+    }
+
+    #[inline(never)]
+    fn prepare_for(&mut self, record: Record<'_>) -> Result<(), WriteError> {
+        let admitted = self.encoder.admit(&record);
+        admitted
+            .and_then(|()| self.put_headers(|encoder, out| encoder.switch_to(&record, out)))
+            .inspect_err(|_| self.encoder.drop_comments())
+    }
+
+    fn put_headers(
+        &mut self,
+        put: impl FnOnce(&mut Encoder, &mut Vec<u8>) -> Result<(), WriteError>,
+    ) -> Result<(), WriteError> {
+        let had_header = self.encoder.has_header();
+        put(&mut self.encoder, &mut self.sink.pending)?;
+        if !had_header {
+            self.sink.end_header();
+        }
+        Ok(())
     }
 
     fn complete(&mut self) -> Result<(), WriteError> {

@@ -44,7 +44,7 @@ fn check_rewritten(frames: &Batch, format: Format) {
     let (again, error) = read(Reader::new(Cursor::new(file)));
     assert!(error.is_none(), "our own {format:?} does not read: {error:?}");
     assert_eq!(again.len(), written.len(), "{format:?}");
-    for (again, mut written) in again.iter().zip(written.iter()) {
+    for (mut again, mut written) in again.iter().zip(written.iter()) {
         // A whole ERF record has a time of its own, and in hex it may be read as what it wraps.
         if written.link == Link::ERF {
             continue;
@@ -53,6 +53,11 @@ fn check_rewritten(frames: &Batch, format: Format) {
             written = Record::new(written.link, written.bytes);
         }
         written.reconstructed &= format == Format::Pcapng;
+        // Interfaces may be numbered anew, and only pcapng has a field for the direction.
+        again.interface = written.interface;
+        if format != Format::Pcapng {
+            again.direction = written.direction;
+        }
         assert_eq!(again, written, "{format:?}");
     }
 }

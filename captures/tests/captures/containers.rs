@@ -8,15 +8,15 @@ use crate::{encode, read, read_error, read_whole, sample};
 
 /// Lays out integers in one byte order.
 #[derive(Clone, Copy)]
-struct Order {
+pub(crate) struct Order {
     big: bool,
 }
 
-const LITTLE: Order = Order { big: false };
-const BIG: Order = Order { big: true };
+pub(crate) const LITTLE: Order = Order { big: false };
+pub(crate) const BIG: Order = Order { big: true };
 
 impl Order {
-    fn int(self, value: u64, len: usize) -> Vec<u8> {
+    pub(crate) fn int(self, value: u64, len: usize) -> Vec<u8> {
         if self.big {
             value.to_be_bytes()[8 - len..].into()
         } else {
@@ -24,34 +24,34 @@ impl Order {
         }
     }
 
-    fn words(self, words: &[u32]) -> Vec<u8> {
+    pub(crate) fn words(self, words: &[u32]) -> Vec<u8> {
         words.iter().flat_map(|&word| self.int(word.into(), 4)).collect()
     }
 
-    fn pcap(self, magic: u32, link: u32) -> Vec<u8> {
+    pub(crate) fn pcap(self, magic: u32, link: u32) -> Vec<u8> {
         let version = [self.int(2, 2), self.int(4, 2)].concat();
         [self.words(&[magic]), version, self.words(&[0, 0, 65535, link])].concat()
     }
 
-    fn block(self, kind: u32, parts: &[&[u8]]) -> Vec<u8> {
+    pub(crate) fn block(self, kind: u32, parts: &[&[u8]]) -> Vec<u8> {
         let body: Vec<u8> = parts.iter().flat_map(|part| padded(part)).collect();
         let len = body.len() as u32 + 12;
         [self.words(&[kind, len]), body, self.words(&[len])].concat()
     }
 
-    fn section(self) -> Vec<u8> {
+    pub(crate) fn section(self) -> Vec<u8> {
         self.block(0x0a0d_0d0a, &[&self.words(&[0x1a2b_3c4d]), &self.int(1, 2), &[0xff; 8]])
     }
 
-    fn option(self, code: u64, value: &[u8]) -> Vec<u8> {
+    pub(crate) fn option(self, code: u64, value: &[u8]) -> Vec<u8> {
         [self.int(code, 2), self.int(value.len() as u64, 2), padded(value)].concat()
     }
 
-    fn interface(self, link: u64, snaplen: u32, options: &[u8]) -> Vec<u8> {
+    pub(crate) fn interface(self, link: u64, snaplen: u32, options: &[u8]) -> Vec<u8> {
         self.block(1, &[&self.int(link, 2), &self.words(&[snaplen]), options])
     }
 
-    fn packet(self, interface: u32, ticks: u64, frame: &[u8]) -> Vec<u8> {
+    pub(crate) fn packet(self, interface: u32, ticks: u64, frame: &[u8]) -> Vec<u8> {
         let len = frame.len() as u32;
         let fields = self.words(&[interface, (ticks >> 32) as u32, ticks as u32, len, len]);
         self.block(6, &[&fields, frame])
@@ -65,7 +65,7 @@ fn padded(bytes: &[u8]) -> Vec<u8> {
 }
 
 /// An ERF record at 5.5 seconds.
-fn erf(kind: u8, wire_len: u16, body: &[u8]) -> Vec<u8> {
+pub(crate) fn erf(kind: u8, wire_len: u16, body: &[u8]) -> Vec<u8> {
     let lengths = [16 + body.len() as u16, 0, wire_len].map(u16::to_be_bytes).concat();
     [&[0, 0, 0, 0x80, 5, 0, 0, 0, kind, 4][..], &lengths, body].concat()
 }

@@ -2,6 +2,7 @@
 
 mod containers;
 mod hex;
+mod notes;
 mod streams;
 mod writing;
 

@@ -46,7 +46,12 @@ proptest! {
                 record
             }).collect();
             let back = read_whole(&encode(&batch, format));
-            prop_assert_eq!(records(&back), records(&batch));
+            // Each link type gets an interface, and a cooked header brings its own.
+            let unplaced = back.iter().map(|mut record| {
+                (record.interface, record.direction) = (0, None);
+                record
+            });
+            prop_assert_eq!(unplaced.collect::<Vec<_>>(), records(&batch));
         }
     }
 }
@@ -181,6 +186,26 @@ fn files_rotate_just_before_they_pass_a_size() {
         assert!(joined.map(|it| it.bytes).eq(sample(10).iter().map(|it| it.bytes)));
     }
     assert_eq!(rotate("a.pcap", |it| it.bytes = Some(1)).len(), 10);
+}
+
+#[test]
+fn a_restarted_rotation_continues_the_numbering_and_replaces_nothing() {
+    let directory = tempfile::tempdir().unwrap();
+    let at = |name: &str| directory.path().join(name);
+    let earlier =
+        ["a-00002.pcap", "a-00007.pcap.zst", "a-00050.pcapng", "a-99.pcap", "ab-00060.pcap"];
+    earlier.iter().for_each(|name| fs::write(at(name), "earlier").unwrap());
+    let mut rotation = Rotation::default();
+    (rotation.frames, rotation.keep) = (NonZeroU64::new(1), NonZeroU64::new(2));
+    let mut writer = RotatingWriter::create(at("a.pcap"), rotation).unwrap();
+    fs::write(at("a-00009.pcap"), "earlier").unwrap();
+    writer.write_batch(&sample(3)).unwrap();
+    assert_eq!((writer.first_path(), writer.path()), (at("a-00008.pcap"), at("a-00011.pcap")));
+    assert_eq!(writer.files_written(), 3);
+    assert!(!at("a-00008.pcap").exists() && at("a-00010.pcap").exists());
+    for name in earlier.into_iter().chain(["a-00009.pcap"]) {
+        assert_eq!(fs::read(at(name)).unwrap(), b"earlier");
+    }
 }
 
 #[test]

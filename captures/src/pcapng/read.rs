@@ -1,35 +1,13 @@
-//! The pcapng format: sections of typed blocks, of which three kinds hold frames.
+//! Frames, interfaces and comments out of pcapng blocks.
 
-use ibraw_packets::{Link, Record, Timestamp};
+use ibraw_packets::{Direction, Link, Record, Timestamp};
 
+use super::*;
 use crate::buffer::{Buffer, Slot};
 use crate::error::Fault;
-use crate::order::{Order, put_words};
+use crate::order::Order;
 use crate::pcap::{NANOS_PER_SECOND, checked_frame_len};
-use crate::{MAX_BLOCK_BYTES, MAX_FRAME_BYTES, MAX_INTERFACES};
-
-const SECTION: u32 = 0x0a0d_0d0a;
-const INTERFACE: u32 = 1;
-const OBSOLETE_PACKET: u32 = 2;
-const SIMPLE_PACKET: u32 = 3;
-const ENHANCED_PACKET: u32 = 6;
-const BYTE_ORDER_MAGIC: u32 = 0x1a2b_3c4d;
-
-const END_OF_OPTIONS: u16 = 0;
-const COMMENT: u16 = 1;
-const APPLICATION: u16 = 4;
-const TIME_RESOLUTION: u16 = 9;
-const TIME_OFFSET: u16 = 14;
-
-/// The type and length before a block's body.
-const HEAD_LEN: usize = 8;
-/// The head, and the length repeated after the body.
-const FRAMING_LEN: usize = HEAD_LEN + 4;
-/// The interface, time and two lengths before a packet block's frame.
-const PACKET_FIELDS_LEN: usize = 20;
-pub(crate) const INTERFACE_BLOCK_LEN: usize = 32;
-
-const RECONSTRUCTED: &[u8] = b"ibraw: headers reconstructed, not seen on the wire";
+use crate::{MAX_BLOCK_BYTES, MAX_INTERFACES, Notes};
 
 struct Interface {
     link: Link,
@@ -70,6 +48,10 @@ impl Interface {
 pub(crate) struct Parser {
     order: Order,
     interfaces: Vec<Interface>,
+    /// The bytes of names and comments on this section's interfaces.
+    text_len: usize,
+    /// How many of them are of link type SLL2.
+    pub(crate) sll2_interfaces: usize,
 }
 
 impl Parser {
@@ -80,18 +62,28 @@ impl Parser {
         }
         buffer.require(FRAMING_LEN)?;
         let order = Order::of_magic(buffer.pending(), HEAD_LEN, BYTE_ORDER_MAGIC);
-        Ok(order.map(|order| Self { order, interfaces: Vec::new() }))
+        Ok(order.map(|order| Self {
+            order,
+            interfaces: Vec::new(),
+            text_len: 0,
+            sll2_interfaces: 0,
+        }))
     }
 
-    pub(crate) fn next(&mut self, buffer: &mut Buffer) -> Result<Option<Slot>, Fault> {
+    pub(crate) fn next(
+        &mut self,
+        buffer: &mut Buffer,
+        notes: &mut Notes,
+    ) -> Result<Option<Slot>, Fault> {
+        notes.comments.clear();
         while buffer.begin_record(FRAMING_LEN)? {
             let (kind, len) = self.fill_block(buffer)?;
             let body = &buffer.pending()[HEAD_LEN..len - 4];
             let slot = match kind {
-                ENHANCED_PACKET | OBSOLETE_PACKET => Some(self.packet(kind, body)?),
+                ENHANCED_PACKET | OBSOLETE_PACKET => Some(self.packet(kind, body, notes)?),
                 SIMPLE_PACKET => Some(self.simple_packet(body)?),
-                SECTION => self.start_section(body).map(|()| None)?,
-                INTERFACE => self.add_interface(body).map(|()| None)?,
+                SECTION => self.start_section(body, notes).map(|()| None)?,
+                INTERFACE => self.add_interface(body, notes).map(|()| None)?,
                 _ => None,
             };
             let body_start = buffer.consume(len) + HEAD_LEN;
@@ -133,15 +125,19 @@ impl Parser {
         Ok((kind, len))
     }
 
-    fn start_section(&mut self, body: &[u8]) -> Result<(), Fault> {
+    fn start_section(&mut self, body: &[u8], notes: &mut Notes) -> Result<(), Fault> {
         self.interfaces.clear();
+        (self.text_len, self.sll2_interfaces) = (0, 0);
+        let options = options(self.order, body.get(16..).unwrap_or_default());
+        let comments = options.filter(|(code, _)| *code == COMMENT).map(|(_, value)| text(value));
+        *notes = Notes { file_comments: comments.collect(), ..Notes::default() };
         match self.order.u16(fields(body, 16)?, 4) {
             1 => Ok(()),
             major => Err(Fault::Damaged(format!("pcapng version {major} is unknown"))),
         }
     }
 
-    fn add_interface(&mut self, body: &[u8]) -> Result<(), Fault> {
+    fn add_interface(&mut self, body: &[u8], notes: &mut Notes) -> Result<(), Fault> {
         if self.interfaces.len() == MAX_INTERFACES {
             let problem = format!("a section is above the limit of {MAX_INTERFACES} interfaces");
             return Err(Fault::Damaged(problem));
@@ -153,13 +149,26 @@ impl Parser {
             resolution: Resolution::NanosPerTick(1000),
             offset_seconds: 0,
         };
+        let mut described = crate::Interface::new(interface.link);
         for (code, value) in options(self.order, &body[fields.len()..]) {
             match (code, value.len()) {
                 (TIME_RESOLUTION, 1) => interface.resolution = Resolution::from_option(value[0]),
                 (TIME_OFFSET, 8) => interface.offset_seconds = self.order.u64(value, 0) as i64,
+                (NAME, _) => described.name = Some(text(value)),
+                (DESCRIPTION, _) => described.description = Some(text(value)),
+                (COMMENT, _) => described.comments.push(text(value)),
                 _ => {}
             }
         }
+        self.text_len +=
+            described.texts().map(|text| size_of::<String>() + text.len()).sum::<usize>();
+        if self.text_len > MAX_BLOCK_BYTES {
+            return Err(Fault::Damaged(format!(
+                "the text about a section's interfaces is above the limit of {MAX_BLOCK_BYTES} bytes"
+            )));
+        }
+        notes.interfaces.push((self.interfaces.len() as u32, described));
+        self.sll2_interfaces += usize::from(interface.link == Link::SLL2);
         self.interfaces.push(interface);
         Ok(())
     }
@@ -173,7 +182,7 @@ impl Parser {
 
     /// The slot's range is within `body`.
     #[inline]
-    fn packet(&self, kind: u32, body: &[u8]) -> Result<Slot, Fault> {
+    fn packet(&self, kind: u32, body: &[u8], notes: &mut Notes) -> Result<Slot, Fault> {
         let fields = fields(body, PACKET_FIELDS_LEN)?;
         let [index, high, low, len, orig_len] =
             [0, 4, 8, 12, 16].map(|at| self.order.u32(fields, at));
@@ -184,8 +193,21 @@ impl Parser {
         let time = interface.time(u64::from(high) << 32 | u64::from(low));
         let mut record = Record::new(interface.link, &[]).at(time);
         record.orig_len = orig_len;
-        record.reconstructed =
-            options(self.order, rest).any(|option| option == (COMMENT, RECONSTRUCTED));
+        record.interface = index;
+        for (code, value) in options(self.order, rest) {
+            match code {
+                COMMENT if value == RECONSTRUCTED => record.reconstructed = true,
+                COMMENT => notes.comments.push(text(value)),
+                FLAGS if value.len() == 4 => {
+                    record.direction = match self.order.u32(value, 0) & (INBOUND | OUTBOUND) {
+                        INBOUND => Some(Direction::Inbound),
+                        OUTBOUND => Some(Direction::Outbound),
+                        _ => None,
+                    };
+                }
+                _ => {}
+            }
+        }
         Ok(Slot { range: PACKET_FIELDS_LEN..end, record })
     }
 
@@ -225,65 +247,7 @@ fn overrun() -> Fault {
     damaged("a frame is longer than its block")
 }
 
-pub(crate) fn put_section(out: &mut Vec<u8>) {
-    const NAME: &[u8] = concat!("ibraw ", env!("CARGO_PKG_VERSION")).as_bytes();
-    const VERSION_1_0: u32 = 1;
-    const UNKNOWN_LENGTH: u32 = u32::MAX;
-    let len = (FRAMING_LEN + 16 + only_option_len(NAME)) as u32;
-    put_words(out, [SECTION, len, BYTE_ORDER_MAGIC, VERSION_1_0, UNKNOWN_LENGTH, UNKNOWN_LENGTH]);
-    put_only_option(out, APPLICATION, NAME);
-    put_words(out, [len]);
-}
-
-pub(crate) fn put_interface(out: &mut Vec<u8>, link: Link) {
-    const NANOSECONDS: u8 = 9;
-    put_words(out, [INTERFACE, INTERFACE_BLOCK_LEN as u32, link.0.into(), MAX_FRAME_BYTES as u32]);
-    put_only_option(out, TIME_RESOLUTION, &[NANOSECONDS]);
-    put_words(out, [INTERFACE_BLOCK_LEN as u32]);
-}
-
-/// The length of the block that holds `len` bytes of frame.
-#[inline]
-pub(crate) fn packet_block_len(len: usize, reconstructed: bool) -> usize {
-    let options = if reconstructed { only_option_len(RECONSTRUCTED) } else { 0 };
-    FRAMING_LEN + PACKET_FIELDS_LEN + len.next_multiple_of(4) + options
-}
-
-/// Appends a block around the `len` bytes that `put_frame` appends.
-#[inline]
-pub(crate) fn put_packet(
-    out: &mut Vec<u8>,
-    interface: u32,
-    record: &Record<'_>,
-    (len, orig_len): (u32, u32),
-    put_frame: impl FnOnce(&mut Vec<u8>),
-) {
-    let block_len = packet_block_len(len as usize, record.reconstructed) as u32;
-    let (high, low) = ((record.time.0 >> 32) as u32, record.time.0 as u32);
-    put_words(out, [ENHANCED_PACKET, block_len, interface, high, low, len, orig_len]);
-    put_frame(out);
-    put_padding(out, len as usize);
-    if record.reconstructed {
-        put_only_option(out, COMMENT, RECONSTRUCTED);
-    }
-    put_words(out, [block_len]);
-}
-
-fn only_option_len(value: &[u8]) -> usize {
-    4 + value.len().next_multiple_of(4) + 4
-}
-
-fn put_only_option(out: &mut Vec<u8>, code: u16, value: &[u8]) {
-    put_words(out, [(value.len() as u32) << 16 | u32::from(code)]);
-    out.extend_from_slice(value);
-    put_padding(out, value.len());
-    put_words(out, [END_OF_OPTIONS.into()]);
-}
-
-#[inline]
-fn put_padding(out: &mut Vec<u8>, len: usize) {
-    // A fixed-size store and a step back are cheaper than a variable-size fill.
-    let end = out.len() + len.next_multiple_of(4) - len;
-    put_words(out, [0]);
-    out.truncate(end);
+/// Some writers end a string with a NUL.
+fn text(value: &[u8]) -> String {
+    String::from_utf8_lossy(value).trim_end_matches('\0').to_owned()
 }
