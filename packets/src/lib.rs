@@ -15,6 +15,7 @@
 #![cfg_attr(not(feature = "std"), no_std)]
 
 mod address;
+mod catalog;
 pub mod crc;
 mod dissect;
 pub mod headers;
@@ -37,6 +38,8 @@ mod batch;
 #[cfg(feature = "std")]
 mod build;
 #[cfg(feature = "std")]
+mod cause;
+#[cfg(feature = "std")]
 pub mod edit;
 #[cfg(feature = "std")]
 pub mod language;
@@ -54,6 +57,7 @@ pub use {
         Assignable, BuildError, Crc, Frame, MAX_FRAME_BYTES, MAX_MESSAGE_BYTES, MAX_VLANS, MTUS,
         Payload, PayloadSource, Value,
     },
+    cause::{ErrorKind, SourceError},
     edit::{Edits, Faults},
     language::{Diagnostic, Filter},
     participant::Participant,

@@ -203,6 +203,8 @@ fn other_content_is_refused_by_name() {
 }
 
 proptest! {
+    #![proptest_config(crate::properties::seeded(256))]
+
     #[test]
     fn damaged_files_never_panic(
         which in 0..4usize,

@@ -3,6 +3,8 @@
 mod containers;
 mod hex;
 mod notes;
+#[path = "../../../tests/properties.rs"]
+mod properties;
 mod streams;
 mod writing;
 

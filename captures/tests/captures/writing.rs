@@ -26,6 +26,8 @@ fn a_native_frame_is_erf_type_21_in_nanosecond_pcap() {
 }
 
 proptest! {
+    #![proptest_config(crate::properties::seeded(256))]
+
     #[test]
     fn frames_come_back_as_they_were_written(
         frames in prop::collection::vec(

@@ -2,7 +2,9 @@
 
 use core::fmt;
 
+use crate::cause::Cause;
 use crate::layout::FieldPath;
+use crate::{ErrorKind, SourceError};
 
 /// Why a frame cannot be built, and what to change.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -10,11 +12,23 @@ pub struct BuildError {
     pub(crate) message: String,
     pub(crate) help: Option<String>,
     subject: Option<String>,
+    pub(crate) cause: Cause,
 }
 
 impl BuildError {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), help: None, subject: None }
+        Self { message: message.into(), help: None, subject: None, cause: Cause::default() }
+    }
+
+    /// The error of a file or a port, in its own words.
+    pub(crate) fn caused(kind: ErrorKind, source: SourceError) -> Self {
+        let message = source.to_string();
+        Self { cause: Cause::new(kind, source), ..Self::new(message) }
+    }
+
+    /// Whether the frame is at fault, or a file or a port that it needs.
+    pub fn kind(&self) -> ErrorKind {
+        self.cause.kind
     }
 
     pub(crate) fn too_wide(field: FieldPath, value: u128) -> Self {
@@ -49,4 +63,8 @@ impl fmt::Display for BuildError {
     }
 }
 
-impl std::error::Error for BuildError {}
+impl std::error::Error for BuildError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.cause.source()
+    }
+}

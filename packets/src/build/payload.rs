@@ -4,7 +4,7 @@ use core::fmt;
 use std::sync::Arc;
 
 use super::BuildError;
-use crate::random;
+use crate::{ErrorKind, SourceError, random};
 
 /// The longest message that InfiniBand allows: 2 GiB.
 pub const MAX_MESSAGE_BYTES: u64 = 1 << 31;
@@ -39,6 +39,12 @@ pub trait PayloadSource: fmt::Debug + Send + Sync {
 
     /// Fills `buffer` from `offset`, or says why it cannot.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<(), String>;
+
+    /// The same, with an error that stays the source of the [`BuildError`]. This is the one that
+    /// is called.
+    fn try_read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<(), SourceError> {
+        Ok(self.read_at(offset, buffer)?)
+    }
 }
 
 impl Payload<'_> {
@@ -59,12 +65,17 @@ impl Payload<'_> {
             return Err(BuildError::new(message));
         }
         let mut bytes = Vec::new();
-        self.append(0, self.size() as usize, &mut bytes).map_err(BuildError::new)?;
+        self.append(0, self.size() as usize, &mut bytes)?;
         Ok(bytes)
     }
 
     /// Appends `len` bytes from `offset`, which the payload has.
-    pub(crate) fn append(&self, offset: u64, len: usize, out: &mut Vec<u8>) -> Result<(), String> {
+    pub(crate) fn append(
+        &self,
+        offset: u64,
+        len: usize,
+        out: &mut Vec<u8>,
+    ) -> Result<(), BuildError> {
         let start = out.len();
         let positions = offset..offset + len as u64;
         match self {
@@ -81,7 +92,9 @@ impl Payload<'_> {
             }
             Self::Source(source) => {
                 out.resize(start + len, 0);
-                source.read_at(offset, &mut out[start..])?;
+                source
+                    .try_read_at(offset, &mut out[start..])
+                    .map_err(|cause| BuildError::caused(ErrorKind::Payload, cause))?;
             }
         }
         Ok(())

@@ -92,7 +92,7 @@ impl Draft<'_> {
     /// Appends all that follows the headers, and returns the length of the pad.
     fn body(&mut self, frame: &Frame<'_>, index: u64) -> Result<usize, BuildError> {
         let start = self.bytes.len();
-        self.payload(frame, index).map_err(|cause| BuildError::new(cause).about("payload"))?;
+        self.payload(frame, index).map_err(|error| error.about("payload"))?;
         let unpadded = self.bytes.len();
         match &frame.padding {
             _ if self.plan.wire().is_none() => {}
@@ -122,7 +122,7 @@ impl Draft<'_> {
         Ok(pad)
     }
 
-    fn payload(&mut self, frame: &Frame<'_>, index: u64) -> Result<(), String> {
+    fn payload(&mut self, frame: &Frame<'_>, index: u64) -> Result<(), BuildError> {
         let payload = frame.payload.as_ref().unwrap_or(&self.plan.filler);
         let part = match self.plan.kind {
             Kind::Mad(_) => {

@@ -6,9 +6,7 @@ mod fault;
 
 pub use crate::build::reseal;
 pub use ethernet::{Unwrapped, to_ethernet};
-pub use fault::Faults;
-#[doc(hidden)]
-pub use fault::Frames;
+pub use fault::{Faults, Frames};
 
 use change::{Action, Change};
 

@@ -3,18 +3,22 @@
 use core::fmt;
 use core::ops::Range;
 
+use crate::ErrorKind;
+use crate::cause::Cause;
+
 /// What is wrong in a line of text, where, and what to write instead.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     message: String,
     help: Option<String>,
     span: Range<usize>,
+    cause: Cause,
 }
 
 impl Diagnostic {
     /// An error about the bytes `span` of the text.
     pub fn new(span: Range<usize>, message: impl Into<String>) -> Self {
-        Self { message: message.into(), help: None, span }
+        Self { message: message.into(), help: None, span, cause: Cause::default() }
     }
 
     /// Adds what to write instead.
@@ -26,7 +30,6 @@ impl Diagnostic {
 
     /// Suggests the candidate nearest to `typed`, or else gives `fallback` as the help.
     #[must_use]
-    #[doc(hidden)]
     pub fn with_nearest<S: AsRef<str>>(
         self,
         typed: &str,
@@ -41,9 +44,13 @@ impl Diagnostic {
 
     /// The same error about other bytes, for text that was put together from another.
     #[must_use]
-    #[doc(hidden)]
     pub fn with_span(self, span: Range<usize>) -> Self {
         Self { span, ..self }
+    }
+
+    /// Whether the text is at fault, or a file or a port that it names.
+    pub fn kind(&self) -> ErrorKind {
+        self.cause.kind
     }
 
     /// What is wrong.
@@ -62,7 +69,7 @@ impl Diagnostic {
     }
 
     pub(crate) fn from_build(span: Range<usize>, error: crate::BuildError) -> Self {
-        Self { message: error.message, help: error.help, span }
+        Self { message: error.message, help: error.help, span, cause: error.cause }
     }
 }
 
@@ -73,7 +80,11 @@ impl fmt::Display for Diagnostic {
     }
 }
 
-impl std::error::Error for Diagnostic {}
+impl std::error::Error for Diagnostic {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.cause.source()
+    }
+}
 
 /// The candidate that `typed` is most likely a slip for, if any is close.
 pub fn nearest<S: AsRef<str>>(typed: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {

@@ -47,7 +47,6 @@ impl Filter {
     }
 
     /// Parses a filter that is part of a line, so that errors point into that line.
-    #[doc(hidden)]
     pub fn parse_word(text: Word<'_>) -> Result<Self, Diagnostic> {
         let end = text.part(&text.text()[text.text().len()..]);
         let tokens = tokens(text)?.into_iter().peekable();

@@ -5,7 +5,9 @@ use super::sweep::{Span, Sweep};
 use super::{Diagnostic, Spec};
 use crate::build::{Assignment, Plan};
 use crate::headers::{Bth, PSN_MASK};
-use crate::{Batch, BuildError, Kind, Link, Payload, Route, RouteQuery, Wire, random};
+use crate::{
+    Batch, BuildError, ErrorKind, Kind, Link, Payload, Route, RouteQuery, SourceError, Wire, random,
+};
 
 /// Below this many frames, building each is quicker than preparing a stencil.
 const STENCIL_FROM: u64 = 200;
@@ -26,6 +28,17 @@ pub trait Environment {
     fn route(&mut self, _query: &RouteQuery) -> Result<Route, String> {
         Ok(Route::default())
     }
+
+    /// [`Self::open`], with an error that stays the source of the [`Diagnostic`]. This is the one
+    /// that is called, so implement either.
+    fn try_open(&mut self, path: &str) -> Result<Payload<'static>, SourceError> {
+        Ok(self.open(path)?)
+    }
+
+    /// The same for [`Self::route`].
+    fn try_route(&mut self, query: &RouteQuery) -> Result<Route, SourceError> {
+        Ok(self.route(query)?)
+    }
 }
 
 /// No port and no files.
@@ -44,6 +57,8 @@ pub struct Generator {
     remaining: u64,
     /// The current message's next packet.
     packet: u64,
+    /// The line's own `bth.psn`, at which each run of the `psns` setting starts.
+    first_psn: u128,
     asked: Option<RouteQuery>,
     scratch: Vec<u8>,
 }
@@ -77,6 +92,7 @@ impl Spec {
             plan,
             stencil: None,
             remaining,
+            first_psn: 0,
             asked: None,
             scratch: Vec::new(),
         };
@@ -87,9 +103,10 @@ impl Spec {
     fn settle(&mut self, seed: u64, environment: &mut dyn Environment) -> Result<(), BuildError> {
         let frame = &mut self.frame;
         if let Some(path) = &self.payload_file {
-            frame.payload = Some(
-                environment.open(path).map_err(|cause| BuildError::new(cause).about("payload"))?,
-            );
+            frame.payload =
+                Some(environment.try_open(path).map_err(|cause| {
+                    BuildError::caused(ErrorKind::Payload, cause).about("payload")
+                })?);
         }
         if let Some(Payload::Random { seed: own, .. }) = &mut frame.payload {
             *own = random::at(seed, 0);
@@ -137,9 +154,12 @@ impl Generator {
 
     fn prepare(&mut self, environment: &mut dyn Environment) -> Result<(), BuildError> {
         let psn = Bth::PSN.path();
-        let runs_on = matches!(self.spec.kind(), Kind::Message(_))
-            && self.spec.sweeps.iter().all(|sweep| sweep.path != psn);
-        if runs_on {
+        let sweeps_psn = self.spec.sweeps.iter().any(|sweep| sweep.path == psn);
+        if let Some(runs) = &self.spec.psn_runs {
+            self.first_psn = self.plan.given(psn).unwrap_or(0);
+            return runs.check(&self.plan, sweeps_psn);
+        }
+        if matches!(self.spec.kind(), Kind::Message(_)) && !sweeps_psn {
             let first = self.plan.given(psn).unwrap_or(0);
             // The sweep counts on past the field's width; whoever writes it lets it wrap.
             let span = Span {
@@ -167,8 +187,9 @@ impl Generator {
             && self.asked != Some(query)
         {
             let subject = if query.wire == Some(Wire::Roce2) { "ip.dst" } else { "grh.dgid" };
-            let route =
-                environment.route(&query).map_err(|cause| BuildError::new(cause).about(subject))?;
+            let route = environment
+                .try_route(&query)
+                .map_err(|cause| BuildError::caused(ErrorKind::Route, cause).about(subject))?;
             self.spec.frame.route = route;
             self.asked = Some(query);
             self.plan = Plan::new(&self.spec.frame)?;
@@ -182,11 +203,19 @@ impl Generator {
         environment: &mut dyn Environment,
     ) -> Result<(), BuildError> {
         if self.packet == self.plan.packets {
+            if self.spec.psn_runs.is_some() {
+                self.spec.frame.assign(Assignment::number(Bth::PSN, self.first_psn));
+            }
             for sweep in &mut self.spec.sweeps {
                 let value = sweep.advance() & sweep.path.max();
                 self.spec.frame.assign(Assignment::number(sweep.path, value));
             }
             self.replan(environment)?;
+            if let Some(runs) = &mut self.spec.psn_runs {
+                let psn = runs.take(&self.spec.frame, &self.plan)?;
+                self.spec.frame.assign(Assignment::number(Bth::PSN, psn.get()));
+                self.replan(environment)?;
+            }
             (self.packet, self.remaining) = (0, self.remaining - 1);
         }
         batch.push(self.plan.write(&self.spec.frame, self.packet, &mut self.scratch)?);

@@ -14,6 +14,9 @@
 //!
 //! [`build`] holds every frame in memory. [`Spec`] and [`Generator`] make them a batch at a time,
 //! and take payload files and a port's addresses from an [`Environment`].
+//!
+//! A larger language, such as that of scripts, is made of the same parts: [`words`] splits a line
+//! into [`Word`]s, which know their place in it, and the `parse_` functions read one word each.
 
 mod comparison;
 mod diagnostic;
@@ -21,6 +24,7 @@ mod filter;
 mod generator;
 pub(crate) mod names;
 mod print;
+mod psn_runs;
 pub(crate) mod quantity;
 mod selector;
 mod spec;
@@ -29,23 +33,17 @@ pub(crate) mod sweep;
 pub(crate) mod value;
 mod word;
 
-pub use diagnostic::Diagnostic;
+pub use diagnostic::{Diagnostic, nearest};
 pub use filter::{Filter, MAX_FILTER_DEPTH};
 pub use generator::{Environment, Generator, Offline};
-pub use names::FieldName;
+pub use names::{FieldName, LINKS, link_name, parse_kind, parse_link};
 pub use print::describe;
+pub use psn_runs::MAX_SWEPT_QPS;
+pub use quantity::{Rate, parse_duration, parse_number, parse_rate};
 pub use selector::Selector;
-pub use spec::{MAX_LINE_FIELDS, Spec};
-// The parts of the parser that the script language and the command line are made of.
-#[doc(hidden)]
-pub use {
-    diagnostic::nearest,
-    names::{LINKS, link_name, parse_kind, parse_link},
-    quantity::{Rate, parse_duration, parse_number, parse_rate},
-    spec::SETTINGS,
-    value::{PayloadText, parse_payload, parse_value},
-    word::{Word, words},
-};
+pub use spec::{MAX_LINE_FIELDS, SETTINGS, Spec};
+pub use value::{PayloadText, parse_payload, parse_value};
+pub use word::{Word, words};
 
 use crate::Batch;
 

@@ -30,7 +30,6 @@ pub struct FieldName {
 
 impl FieldName {
     /// Reads `header.field` or `header.INDEX.field`.
-    #[doc(hidden)]
     pub fn parse(word: Word<'_>) -> Result<Self, Diagnostic> {
         let (header, rest) = word.split_once(".").ok_or_else(|| unknown_name(word, &[]))?;
         let layouts = Layout::named(header.text());
@@ -76,7 +75,6 @@ impl FieldName {
     }
 
     /// The field that a value written as `text` is for: an IPv6 address picks IPv6's.
-    #[doc(hidden)]
     pub fn path_for(self, text: &str) -> FieldPath {
         let is_address = |other: &FieldPath| other.width() != self.first.width();
         self.second.filter(|second| is_address(second) && text.contains(':')).unwrap_or(self.first)

@@ -111,22 +111,34 @@ pub enum Rate {
     Bits(f64),
 }
 
-/// Reads a rate such as `10kpps` or `1gbps`. Prefixes are powers of 1000; no unit means pps.
+/// Reads a rate such as `10kpps`, `1gbps` or `100MB/s`. Prefixes are powers of 1000, or of 1024 as
+/// in `MiB/s`. No unit means pps. `Bps` and `B/s`, with that one capital, are bytes.
 pub fn parse_rate(word: Word<'_>) -> Result<Rate, Diagnostic> {
+    const PREFIXES: [(&str, u32); 7] = [
+        ("ki", 1 << 10),
+        ("mi", 1 << 20),
+        ("gi", 1 << 30),
+        ("k", 1_000),
+        ("m", 1_000_000),
+        ("g", 1_000_000_000),
+        ("", 1),
+    ];
+    let in_bytes = ["Bps", "B/s"].iter().any(|unit| word.text().ends_with(unit));
     let rate = billionths(word).filter(|(amount, _)| *amount > 0).and_then(|(amount, unit)| {
-        let prefixes = [("k", 1e3), ("m", 1e6), ("g", 1e9), ("", 1.0)];
-        let (unit, scale) = prefixes
+        let (unit, scale) = PREFIXES
             .iter()
             .find_map(|(prefix, scale)| Some((unit.strip_prefix(prefix)?, scale)))?;
-        let amount = amount as f64 / 1e9 * scale;
+        let amount = amount as f64 / 1e9 * f64::from(*scale);
         match unit {
             "" | "pps" | "fps" => Some(Rate::Frames(amount)),
+            _ if in_bytes && ["bps", "b/s"].contains(&unit) => Some(Rate::Bits(amount * 8.0)),
             "bps" | "bit" | "bit/s" => Some(Rate::Bits(amount)),
+            "b/s" if word.text().ends_with("b/s") => Some(Rate::Bits(amount)),
             _ => None,
         }
     });
     rate.ok_or_else(|| {
         word.error(format!("{word} is not a rate above zero"))
-            .with_help("write it as 100pps, 10kpps, 500mbps or 1gbps")
+            .with_help("write it as 10kpps for frames, 500Mbps for bits or 100MB/s for bytes")
     })
 }

@@ -45,7 +45,6 @@ const FACTS: [(&str, Selector); 9] = [
 
 impl Selector {
     /// Reads `header.field`, or the name of a fact.
-    #[doc(hidden)]
     pub fn parse(word: Word<'_>) -> Result<Self, Diagnostic> {
         if word.text().contains('.') {
             return FieldName::parse(word).map(Self::Field);
@@ -55,7 +54,6 @@ impl Selector {
     }
 
     /// The names without a dot.
-    #[doc(hidden)]
     pub fn facts() -> impl Iterator<Item = &'static str> {
         FACTS.iter().map(|(name, _)| *name)
     }

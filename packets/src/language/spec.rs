@@ -3,6 +3,7 @@
 use core::ops::Range;
 
 use super::names::{parse_wire, unknown_name};
+use super::psn_runs::PsnRuns;
 use super::quantity::parse_time;
 use super::sweep::Sweep;
 use super::value::{parse_bytes, parse_crc, parse_flips};
@@ -22,6 +23,7 @@ pub const SETTINGS: &[(&str, &str)] = &[
     ("wire", "roce2, roce1 or ib; if unset, the fields and the port decide"),
     ("mtu", "payload bytes in each packet of a message: 256, 512, 1024 (default), 2048 or 4096"),
     ("payload", "text:hi, hex:00ff, file:PATH, zero:4K, count:64 or random:1M"),
+    ("psns", "shared or per-qp: PSNs run on through the whole line, or through each QP's messages"),
     ("icrc", "ok (default), bad, or 0x and the four bytes in wire order"),
     ("vcrc", "ok (default), bad, or 0x and the two bytes in wire order"),
     ("padding", "bytes after the payload, in place of the zeros that fill its last word"),
@@ -40,6 +42,7 @@ pub struct Spec {
     pub(super) frame: Frame<'static>,
     pub(super) sweeps: Vec<Sweep>,
     pub(super) payload_file: Option<String>,
+    pub(super) psn_runs: Option<PsnRuns>,
     /// Each name that was set, in its one spelling, with its word.
     given: Vec<(String, Range<usize>)>,
     kind_span: Range<usize>,
@@ -56,19 +59,18 @@ impl Spec {
     }
 
     /// A line that is only a kind so far.
-    #[doc(hidden)]
     pub fn new(kind: Word<'_>) -> Result<Self, Diagnostic> {
         Ok(Self {
             frame: Frame::new(parse_kind(kind)?),
             sweeps: Vec::new(),
             payload_file: None,
+            psn_runs: None,
             given: Vec::new(),
             kind_span: kind.span(),
         })
     }
 
     /// Adds a `name=value` word.
-    #[doc(hidden)]
     pub fn add(&mut self, word: Word<'_>) -> Result<(), Diagnostic> {
         match word.split_once("=") {
             Some((name, value)) if !name.text().is_empty() => self.set(name, value),
@@ -82,7 +84,6 @@ impl Spec {
     }
 
     /// Sets a field or a setting. It replaces an earlier value of the same name.
-    #[doc(hidden)]
     pub fn set(&mut self, name: Word<'_>, value: Word<'_>) -> Result<(), Diagnostic> {
         let spelling = if name.text().contains('.') {
             self.set_field(name, value)?
@@ -110,7 +111,6 @@ impl Spec {
     }
 
     /// The word that sets `name`, or else the kind's.
-    #[doc(hidden)]
     pub fn span_of(&self, name: &str) -> Range<usize> {
         let word = self.given.iter().find(|(given, _)| given == name);
         word.map_or(&self.kind_span, |(_, span)| span).clone()
@@ -122,13 +122,11 @@ impl Spec {
     }
 
     /// The frame, with 0 in each swept field and no payload from a file.
-    #[doc(hidden)]
     pub fn frame(&self) -> &Frame<'static> {
         &self.frame
     }
 
     /// The path of a `file:` payload.
-    #[doc(hidden)]
     pub fn payload_file(&self) -> Option<&str> {
         self.payload_file.as_deref()
     }
@@ -177,6 +175,7 @@ impl Spec {
                     PayloadText::File(path) => (None, Some(path)),
                 }
             }
+            "psns" => self.psn_runs = Some(PsnRuns::parse(value)?),
             "icrc" => frame.icrc = Some(parse_crc(value, u32::from_le_bytes)?),
             "vcrc" => frame.vcrc = Some(parse_crc(value, u16::from_le_bytes)?),
             "padding" => frame.padding = Some(parse_bytes(value)?),

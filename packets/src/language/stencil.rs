@@ -66,6 +66,14 @@ impl Stencil {
                     path.field().derived && path != Udp::CHECKSUM.path() && !Self::can_sweep(path);
                 !misleads && path != Bth::OPCODE.path() && !tunnel::is_outside(path.layout())
             });
+        // Stamping only adds bits, so no other value may share them, as a subfield's can.
+        let is_alone = |swept: FieldPath| {
+            frame.values.iter().map(|value| value.path).all(|other| {
+                let overlaps = other.offset() < swept.end() && swept.offset() < other.end();
+                other == swept || other.layout() != swept.layout() || !overlaps
+            })
+        };
+        let is_plain = is_plain && sweeps.iter().all(|sweep| is_alone(sweep.path));
         let Some(region) = packet.region.filter(|_| is_plain && packet.trailer().is_empty()) else {
             return Ok(None);
         };

@@ -162,7 +162,7 @@ macro_rules! layout {
 
         #[test]
         fn [<$header:snake _is_registered>]() {
-            $crate::layout::assert_registered($header::LAYOUT, module_path!());
+            $crate::catalog::assert_registered($header::LAYOUT, module_path!());
         }
     })+};
     (@is derived derived) => { true };

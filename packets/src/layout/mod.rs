@@ -144,34 +144,10 @@ impl Layout {
         self.defaults.len()
     }
 
-    /// Every header, link layer first.
-    pub fn all() -> impl Iterator<Item = &'static Layout> + Clone {
-        crate::headers::LAYOUTS.iter().chain(crate::mad::LAYOUTS).copied()
-    }
-
-    /// The headers with this name: one, but two for `ip`.
-    pub fn named(name: &str) -> impl Iterator<Item = &'static Layout> + Clone {
-        Self::all().filter(move |layout| same_name(layout.name, name))
-    }
-
     /// The same fields under another name, for a header that plays two parts.
     pub(crate) const fn renamed(&self, name: &'static str, doc: &'static str) -> Self {
         Self { name, doc, slot: Slot::SHARED, ..*self }
     }
-}
-
-/// Fails if a header was declared in `module`, but no name in the frame language leads to it.
-#[cfg(test)]
-pub(crate) fn assert_registered(layout: &'static Layout, module: &str) {
-    fn holds(outer: &Layout, layout: &Layout) -> bool {
-        let nests = |row: &Field| matches!(row.shape, Shape::Nested(inner) if holds(inner, layout));
-        outer == layout || outer.fields.iter().any(nests)
-    }
-    assert!(
-        module.ends_with("::tests") || Layout::all().any(|known| holds(known, layout)),
-        "{module} declares `{}`, which is missing from the LAYOUTS that Layout::all reads",
-        layout.name
-    );
 }
 
 /// Compares names without regard to letter case, dashes and underscores, so that `m_key`, `MKey`

@@ -28,16 +28,15 @@ pub trait Header: Sealed + Sized + 'static {
 pub trait FieldType: Sealed {
     /// The Rust value.
     type Value<'a>;
-    #[doc(hidden)]
+    /// How the field is shown.
     const SHAPE: Shape;
-    #[doc(hidden)]
+    /// The number of elements, if it is an array.
     const ELEMENTS: Option<usize> = None;
     /// The widest field that the Rust value can hold.
-    #[doc(hidden)]
     const MAX_WIDTH: usize = usize::MAX;
-    #[doc(hidden)]
+    /// Reads `width` bits (for an array, each element's) from bit `offset`. Panics if `bytes` lacks them.
     fn read(bytes: &[u8], offset: usize, width: usize) -> Self::Value<'_>;
-    #[doc(hidden)]
+    /// Writes those bits. Panics if `bytes` lacks them.
     fn write(bytes: &mut [u8], offset: usize, width: usize, value: Self::Value<'_>);
 }
 
@@ -45,13 +44,13 @@ pub trait FieldType: Sealed {
 pub trait Scalar: Sealed {
     /// The Rust value.
     type Number: Copy;
-    #[doc(hidden)]
+    /// How the field is shown.
     const SHAPE: Shape;
-    #[doc(hidden)]
+    /// The widest field that the Rust value can hold.
     const BITS: usize;
-    #[doc(hidden)]
+    /// The value that these low bits stand for.
     fn from_bits(bits: u128) -> Self::Number;
-    #[doc(hidden)]
+    /// The value as it is on the wire, in the low bits.
     fn to_bits(value: Self::Number) -> u128;
 }
 

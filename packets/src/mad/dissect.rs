@@ -26,7 +26,7 @@ pub(crate) fn dissect(cursor: &mut Cursor<'_, '_>) -> Result<(), Stop> {
     match (format, row, rmpp) {
         (Format::DrSmp, ..) => walk.directed(row)?,
         (Format::Sa, Some(row), Some(rmpp)) if mad.method().carries_table() => {
-            walk.table(row.layout, rmpp)?;
+            walk.table(row, rmpp)?;
         }
         (_, Some(row), _) => walk.attribute(row, format.start_of(row))?,
         (_, None, _) => return Ok(()),
@@ -105,7 +105,8 @@ impl Walk<'_, '_, '_> {
         self.header(ROUTE)
     }
 
-    fn table(&mut self, record: &'static Layout, rmpp: &Rmpp) -> Result<(), Stop> {
+    fn table(&mut self, row: &Row, rmpp: &Rmpp) -> Result<(), Stop> {
+        let record = row.layout;
         let offset = Sa::view(&self.bytes[Rmpp::PAYLOAD_AT..]).map_or(0, Sa::attr_offset);
         let stride = usize::from(offset) * Sa::OFFSET_UNIT;
         if stride < record.size() || stride > usize::from(u16::MAX) {
@@ -113,6 +114,10 @@ impl Walk<'_, '_, '_> {
         }
         let start = self.at;
         let total = self.table_size(rmpp, stride) / stride;
+        // An attribute that is no record, such as ClassPortInfo, stands once. The rest is data.
+        if !record.repeats && total > 0 {
+            return self.attribute(row, start);
+        }
         for first in (0..total).step_by(LONGEST_RUN) {
             self.run(record, start + first * stride, LONGEST_RUN.min(total - first), stride)?;
         }

@@ -8,7 +8,6 @@ mod summary;
 use core::net::Ipv6Addr;
 
 use digits::push_digits;
-#[doc(hidden)]
 pub use digits::{push_decimal, push_hex, push_hex_bytes};
 pub use json::push_json;
 pub use summary::push_summary;
@@ -46,7 +45,6 @@ pub fn push_field(out: &mut String, field: FieldPath, header: &[u8]) {
 
 /// Appends a number as a field of this shape shows it.
 #[inline(always)]
-#[doc(hidden)]
 pub fn push_number(out: &mut String, shape: Shape, number: u128) {
     match shape {
         Shape::Decimal => push_decimal(out, number as u64),
@@ -94,7 +92,6 @@ fn push_ipv6(out: &mut String, address: Ipv6Addr) {
 }
 
 /// Appends text from a packet, with `%XX` for each byte that is not printable ASCII.
-#[doc(hidden)]
 pub fn push_text(out: &mut String, text: &[u8]) {
     push_escaped(out, text, |byte| byte != b'%' && (byte.is_ascii_graphic() || byte == b' '));
 }
@@ -112,7 +109,6 @@ pub(crate) fn push_escaped(out: &mut String, text: &[u8], is_plain: impl Fn(u8) 
 
 /// Appends seconds since the epoch, with nine decimals.
 #[inline]
-#[doc(hidden)]
 pub fn push_time(out: &mut String, time: Timestamp) {
     push_decimal(out, time.0 / 1_000_000_000);
     out.push('.');

@@ -162,4 +162,17 @@ fn quantities_take_their_units() {
         ["10kpps", "2.5Gbps", "100", "0pps", "1kb"].map(rate),
         [Some(Rate::Frames(1e4)), Some(Rate::Bits(2.5e9)), Some(Rate::Frames(100.0)), None, None]
     );
+    for (text, bits) in [
+        ("1MBps", 8e6),
+        ("1MB/s", 8e6),
+        ("2KiB/s", 16_384.0),
+        ("5Bps", 40.0),
+        ("1Mbps", 1e6),
+        ("1Mb/s", 1e6),
+        ("1MBit", 1e6),
+        ("1GBPS", 1e9),
+    ] {
+        assert_eq!(rate(text), Some(Rate::Bits(bits)), "{text}");
+    }
+    assert_eq!(["1MB", "1MB/S"].map(rate), [None, None]);
 }

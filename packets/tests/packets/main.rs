@@ -5,10 +5,16 @@ mod crc;
 mod describe;
 mod dissect;
 mod edit;
+mod errors;
 mod filter;
 mod language;
 mod layouts;
 mod mad;
 mod opcodes;
+#[path = "../../../tests/properties.rs"]
+mod properties;
 mod render;
+mod sa_tables;
+mod seeds;
 mod support;
+mod sweeps;

@@ -5,16 +5,8 @@ use ibraw_packets::layout::{FieldPath, Layout};
 use ibraw_packets::{Batch, Frame, Kind, Packet, Value, Wire, language};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
 
-pub(crate) fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(4791),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    }
-}
+pub(crate) use crate::properties::seeded;
 
 #[track_caller]
 pub(crate) fn frames(text: &str) -> Batch {

@@ -53,6 +53,8 @@ fn damaged(line: &str, psn: u32, changes: &[(Index, u8)]) -> Batch {
 }
 
 proptest! {
+    #![proptest_config(crate::properties::seeded(256))]
+
     #[test]
     fn no_frame_panics_or_changes_memory_without_the_right(
         transport in select(&[Transport::Rc, Transport::Rc, Transport::Uc, Transport::Ud][..]),

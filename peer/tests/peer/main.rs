@@ -4,6 +4,8 @@ mod connections;
 mod echo;
 mod handshake;
 mod hostile;
+#[path = "../../../tests/properties.rs"]
+mod properties;
 mod reliable;
 mod unreliable;
 

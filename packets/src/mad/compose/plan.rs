@@ -50,8 +50,11 @@ impl Plan {
         let method = given.get(Mad::METHOD).unwrap_or_else(|| implied_method(format, row, given));
         let mut stride = row.map_or(0, |row| row.layout.size());
         if format == Format::Sa && method.carries_table() {
-            let offset = given.get(Sa::ATTR_OFFSET).map_or(0, usize::from);
-            stride = stride.max(offset * Sa::OFFSET_UNIT);
+            // The offset that is implied counts whole units, and the table's length must agree.
+            stride = match given.get(Sa::ATTR_OFFSET) {
+                Some(offset) => stride.max(usize::from(offset) * Sa::OFFSET_UNIT),
+                None => stride.next_multiple_of(Sa::OFFSET_UNIT),
+            };
         }
         let plan = Self { class, format, attribute, row, method, stride };
         given.management().try_for_each(|value| plan.admit(kind, value.path))?;

@@ -50,6 +50,11 @@ open_enum! {
         HDR = 4,
         NDR = 8,
     }
+
+    /// A lane's speed above NDR: one bit of the second masks of extended speeds.
+    LinkSpeedExt2(u8) {
+        XDR = 1,
+    }
 }
 
 layout! {
@@ -161,6 +166,12 @@ layout! {
         reserved4: Hex<u8> [504; 3] @ 53,
         /// The extended speeds allowed. In a Set, 30 allows none and 31 all.
         link_speed_ext_enabled: Hex<u8> [507; 5] @ 54,
+        /// The speed above NDR in use; 0 for none. It lies within `reserved3`.
+        link_speed_ext_active2: LinkSpeedExt2 [449; 2] => subfield,
+        /// The speeds above NDR supported. It lies within `reserved3`.
+        link_speed_ext_supported2: Hex<u8> [451; 2] => subfield,
+        /// The speeds above NDR allowed. It lies within `reserved3`.
+        link_speed_ext_enabled2: Hex<u8> [453; 3] => subfield,
     }
 
     /// A port's forward error correction (FEC). `mad.attr_mod` is the port.
