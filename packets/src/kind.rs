@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use crate::headers::{Ieth, ImmDt, Opcode, Operation, Position, Transport};
+use crate::headers::{DcOpcode, Ieth, ImmDt, Opcode, Operation, Position, Transport};
 use crate::layout::{Layout, same_name};
 use crate::mad::MadKind;
 
@@ -12,6 +12,8 @@ use crate::mad::MadKind;
 pub enum Kind {
     /// One packet with this opcode. [`Opcode::CNP`] stands for the CNP of every wire.
     Packet(Opcode),
+    /// One packet of the DC transport.
+    Dc(DcOpcode),
     /// A message, split at the MTU.
     Message(Message),
     /// A management datagram.
@@ -79,6 +81,11 @@ messages! {
     XRC_WRITE "xrc-write": Xrc Write,
     XRC_WRITE_IMM "xrc-write-imm": Xrc Write ImmDt,
     XRC_READ_RESPONSE "xrc-read-response": Xrc ReadResponse,
+    DC_SEND "dc-send": Dc Send,
+    DC_SEND_IMM "dc-send-imm": Dc Send ImmDt,
+    DC_WRITE "dc-write": Dc Write,
+    DC_WRITE_IMM "dc-write-imm": Dc Write ImmDt,
+    DC_READ_RESPONSE "dc-read-response": Dc ReadResponse,
 }
 
 impl Message {
@@ -106,6 +113,7 @@ impl Kind {
     /// Every kind.
     pub fn all() -> impl Iterator<Item = Self> + Clone {
         (Opcode::all().filter(|opcode| *opcode != Opcode::IB_CNP).map(Self::Packet))
+            .chain(DcOpcode::all().map(Self::Dc))
             .chain(MESSAGES.iter().copied())
             .chain(MadKind::all().map(Self::Mad))
             .chain([Self::Pfc, Self::Pause, Self::RawEthertype, Self::RawIpv6, Self::Raw])
@@ -121,6 +129,7 @@ impl Kind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Packet(opcode) => opcode.name().unwrap_or("unknown"),
+            Self::Dc(opcode) => opcode.name().unwrap_or("unknown"),
             Self::Message(message) => message.name,
             Self::Mad(kind) => kind.name(),
             Self::Pfc => "pfc",
@@ -128,6 +137,30 @@ impl Kind {
             Self::RawEthertype => "raw-ethertype",
             Self::RawIpv6 => "raw-ipv6",
             Self::Raw => "raw",
+        }
+    }
+
+    /// The transport; `None` for a CNP, an unknown opcode and a frame with no BTH.
+    #[inline]
+    pub fn transport(self) -> Option<Transport> {
+        match self {
+            Self::Packet(opcode) => opcode.transport(),
+            Self::Dc(_) => Some(Transport::Dc),
+            Self::Message(message) => Some(message.transport),
+            Self::Mad(_) => Some(Transport::Ud),
+            _ => None,
+        }
+    }
+
+    /// The operation; `None` for an unknown opcode and a frame with no BTH.
+    #[inline]
+    pub fn operation(self) -> Option<Operation> {
+        match self {
+            Self::Packet(opcode) => opcode.operation(),
+            Self::Dc(opcode) => opcode.operation(),
+            Self::Message(message) => Some(message.operation),
+            Self::Mad(_) => Some(Operation::Send),
+            _ => None,
         }
     }
 
@@ -141,15 +174,17 @@ impl Kind {
     /// packets, and `ud-send-only` covers MADs.
     pub fn covers(self, found: Self) -> bool {
         use Position::{First, Last, Middle, Only};
+        let is_part = |message: Message, opcode| {
+            found.transport() == Some(message.transport)
+                && found.operation() == Some(message.operation)
+                && (message.suffix.is_none()
+                    || [First, Middle, Last, Only]
+                        .iter()
+                        .any(|at| message.opcode(*at) == Some(opcode)))
+        };
         match (self, found) {
-            (Self::Message(message), Self::Packet(opcode)) => {
-                opcode.transport() == Some(message.transport)
-                    && opcode.operation() == Some(message.operation)
-                    && (message.suffix.is_none()
-                        || [First, Middle, Last, Only]
-                            .iter()
-                            .any(|at| message.opcode(*at) == Some(opcode)))
-            }
+            (Self::Message(message), Self::Packet(opcode)) => is_part(message, opcode),
+            (Self::Message(message), Self::Dc(dc)) => is_part(message, dc.opcode()),
             (Self::Mad(kind), Self::Mad(found)) => kind.covers(found),
             (_, Self::Mad(_)) => self.covers(Opcode::UD_SEND_ONLY.into()),
             _ => self == found,
@@ -161,6 +196,12 @@ impl From<Opcode> for Kind {
     #[inline]
     fn from(opcode: Opcode) -> Self {
         Self::Packet(if opcode == Opcode::IB_CNP { Opcode::CNP } else { opcode })
+    }
+}
+
+impl From<DcOpcode> for Kind {
+    fn from(opcode: DcOpcode) -> Self {
+        Self::Dc(opcode)
     }
 }
 

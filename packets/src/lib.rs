@@ -27,7 +27,7 @@ mod record;
 mod route;
 
 pub use address::Mac;
-pub use dissect::{Layer, MAX_HEADERS, MAX_TUNNELS, Packet, Stop};
+pub use dissect::{Layer, MAX_HEADERS, MAX_TUNNELS, Packet, Stop, decode_as};
 pub use kind::{Kind, Message};
 pub use psn::Psn;
 pub use record::{Direction, Link, Record, Timestamp};

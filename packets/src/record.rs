@@ -3,6 +3,8 @@
 use core::fmt;
 use core::time::Duration;
 
+use crate::headers::RdOrDc;
+
 /// What a frame's first byte belongs to: a pcap `LINKTYPE_` number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Link(pub u16);
@@ -84,6 +86,9 @@ pub struct Record<'a> {
     pub interface: u32,
     /// Which way it crossed that interface, if the recording says.
     pub direction: Option<Direction>,
+    /// How to read an opcode that RD and DC share, whatever the packet's lengths suggest. The
+    /// builder sets it on a frame that would otherwise be misread. Files do not keep it.
+    pub rd_or_dc: Option<RdOrDc>,
 }
 
 impl<'a> Record<'a> {
@@ -98,6 +103,7 @@ impl<'a> Record<'a> {
             reconstructed: false,
             interface: 0,
             direction: None,
+            rd_or_dc: None,
         }
     }
 

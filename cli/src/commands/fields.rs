@@ -95,7 +95,7 @@ fn overview(out: &mut String) -> fmt::Result {
 /// Kinds of one family are listed together.
 fn family(kind: Kind) -> impl PartialEq {
     match kind {
-        Kind::Packet(opcode) => (0, opcode.transport()),
+        Kind::Packet(_) | Kind::Dc(_) => (0, kind.transport()),
         Kind::Message(_) => (1, None),
         Kind::Mad(_) => (2, None),
         _ => (3, None),

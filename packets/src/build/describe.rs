@@ -70,13 +70,13 @@ impl<'a> Frame<'a> {
         let mut bytes = Vec::new();
         for _ in 0..MAX_ROUNDS {
             let plan = Plan::new(&self).ok().filter(|plan| plan.packets == 1)?;
-            plan.write(&self, 0, &mut bytes).ok()?;
+            let rd_or_dc = plan.write(&self, 0, &mut bytes).ok()?.rd_or_dc;
             // The recording may end early: snapped, or without the VCRC.
             if bytes.starts_with(target.bytes) {
                 self.damage.truncate = Some(target.bytes.len()).filter(|len| *len < bytes.len());
                 return Some(self.without_default_payload(&bytes));
             }
-            let built = Packet::new(Record::new(target.link, &bytes));
+            let built = Packet::new(Record { rd_or_dc, ..Record::new(target.link, &bytes) });
             self.correct(&plan, packet, &built)?;
         }
         None

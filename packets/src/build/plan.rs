@@ -8,8 +8,8 @@ use super::{
     Value,
 };
 use crate::headers::{
-    Bth, Eth, Grh, Ieth, ImmDt, Ipoib, Ipv4, Ipv6, Lrh, MULTICAST_QP, Opcode, Operation, Pfc,
-    Position, Udp, Vlan, tunnel,
+    Bth, DcOpcode, Eth, Grh, Ieth, ImmDt, Ipoib, Ipv4, Ipv6, Lrh, MULTICAST_QP, Opcode, Operation,
+    Pfc, Position, Transport, Udp, Vlan, tunnel,
 };
 use crate::layout::{FieldPath, Layout, Scalar};
 use crate::{Kind, Mac, Route, RouteQuery, Wire, mad};
@@ -73,8 +73,23 @@ impl Plan {
         let opcodes = self.opcodes.iter().flatten();
         (self.stack.headers.iter().map(|(layout, _)| *layout))
             .chain(opcodes.clone().next().map(|_| Bth::LAYOUT))
-            .chain(self.widest_opcode().into_iter().flat_map(|opcode| opcode.headers()).copied())
+            .chain(
+                self.widest_opcode()
+                    .into_iter()
+                    .flat_map(|opcode| self.headers_of(opcode))
+                    .copied(),
+            )
             .chain(self.has_ipoib().then_some(Ipoib::LAYOUT))
+    }
+
+    /// The headers between the BTH and the payload of the packet with this opcode.
+    #[inline]
+    pub(super) fn headers_of(&self, opcode: Opcode) -> &'static [&'static Layout] {
+        match self.kind {
+            Kind::Dc(dc) => dc.headers(),
+            kind if kind.transport() == Some(Transport::Dc) => DcOpcode(opcode.0).headers(),
+            _ => opcode.headers(),
+        }
     }
 
     pub(crate) fn route_query(&self) -> RouteQuery {
@@ -186,6 +201,10 @@ impl Plan {
         }
         match self.kind {
             Kind::Packet(opcode) => self.one_opcode(opcode),
+            Kind::Dc(dc) => {
+                self.one_opcode(dc.opcode());
+                self.imply(Bth::SE, (dc == DcOpcode::DC_DISCONNECT).then_some(true));
+            }
             Kind::Message(message) => self.message(message, size)?,
             Kind::Mad(kind) => {
                 let payload = frame.payload.as_ref().map(Payload::to_vec).transpose();
@@ -306,18 +325,17 @@ impl Plan {
             };
             return (format!("wire={}", wire.name()), help.into());
         }
-        let transport = self.widest_opcode().and_then(Opcode::transport);
-        let owners = Opcode::all().filter(|opcode| opcode.headers().contains(&layout));
-        let example = owners.min_by_key(|opcode| {
-            (opcode.transport() != transport, opcode.position() != Some(Position::Only))
+        let packets = Opcode::all().map(|opcode| (opcode.into(), opcode, opcode.headers()));
+        let dc_packets = DcOpcode::all().map(|dc| (Kind::Dc(dc), dc.opcode(), dc.headers()));
+        let owners = packets.chain(dc_packets).filter(|(.., headers)| headers.contains(&layout));
+        let example = owners.min_by_key(|(kind, opcode, _)| {
+            (kind.transport() != self.kind.transport(), opcode.position() != Some(Position::Only))
         });
         let own: Vec<&str> = self.layouts().map(|layout| layout.name).collect();
         let help = match example {
             _ if self.kind == Kind::Raw => "its payload is the whole frame".into(),
             _ if is_management(layout) => "use a management kind, such as mad, smp or sa".into(),
-            Some(opcode) => {
-                format!("it has {}; {} has {}", own.join(", "), Kind::from(opcode), layout.name)
-            }
+            Some((kind, ..)) => format!("it has {}; {kind} has {}", own.join(", "), layout.name),
             None => format!("it has {}", own.join(", ")),
         };
         (self.kind.to_string(), help)

@@ -47,7 +47,7 @@ impl Value {
 
 /// A field type that [`Frame::set`](crate::Frame::set) takes.
 pub trait Assignable: FieldType {
-    #[doc(hidden)]
+    /// The value without its Rust type.
     fn into_value(value: Self::Value<'_>) -> Value;
 }
 

@@ -12,9 +12,10 @@ impl Packet<'_> {
         self.checksum(Ipv4::LAYOUT)
     }
 
-    /// The UDP checksum found and the one expected; `None` if it is zero or the frame is snapped.
+    /// The UDP checksum found and the one expected; `None` if it is zero or the frame is snapped
+    /// or cut.
     pub fn udp_checksum(&self) -> Option<Comparison<u16>> {
-        self.header::<Udp>().filter(|udp| udp.checksum() != 0)?;
+        self.header::<Udp>().filter(|udp| udp.checksum() != 0 && !self.is_cut())?;
         self.checksum(Udp::LAYOUT)
     }
 
@@ -44,7 +45,7 @@ impl Packet<'_> {
     pub(crate) fn seals(&self) -> Sealed<'_> {
         Sealed {
             layers: &self.layers,
-            region: self.region,
+            region: self.region.filter(|_| !self.is_cut()),
             vcrc: self.vcrc,
             end: self.end(),
             outer_end: self.record().bytes.len(),

@@ -6,12 +6,12 @@ use crate::crc::{Framing, ICRC_SIZE, VCRC_SIZE};
 use crate::dissect::{Layers, Region};
 use crate::headers::tunnel::{self, OUTER_UDP, VXLAN_PORT};
 use crate::headers::{
-    Bth, Erspan2, Erspan3, ErspanPlatform, Eth, EtherType, Gre, GreChecksum, GreKey, GreSequence,
-    Grh, IpProtocol, Ipoib, Ipv4, Ipv6, Lrh, NextHeader, Opcode, Operation, Pause, Pfc, Position,
-    Reth, Rwh, Sll, Sll2, Transport, Udp, Vlan,
+    Bth, DcOpcode, Erspan2, Erspan3, ErspanPlatform, Eth, EtherType, Gre, GreChecksum, GreKey,
+    GreSequence, Grh, IpProtocol, Ipoib, Ipv4, Ipv6, Lrh, NextHeader, Opcode, Operation, Pause,
+    Pfc, Position, RdOrDc, Reth, Rwh, Sll, Sll2, Transport, Udp, Vlan,
 };
 use crate::layout::{FieldPath, Layout};
-use crate::{Kind, Psn, Record, Wire};
+use crate::{Kind, Packet, Psn, Record, Wire};
 
 /// A packet that is being written.
 struct Draft<'a> {
@@ -59,7 +59,20 @@ impl Plan {
             .help("it is the length before snapping; `truncate` cuts a frame")
             .about("orig_len"));
         }
+        if opcode.is_some_and(|opcode| DcOpcode::with_opcode(opcode).is_some()) {
+            record.rd_or_dc = self.correction_for(record);
+        }
         Ok(record)
+    }
+
+    /// What the frame was built as, if the dissector would take RD for DC, or DC for RD.
+    #[cold]
+    fn correction_for(&self, record: Record<'_>) -> Option<RdOrDc> {
+        match (self.kind.transport()?, Packet::new(record).transport()?) {
+            (Transport::Rd, Transport::Dc) => Some(RdOrDc::Rd),
+            (Transport::Dc, Transport::Rd) => Some(RdOrDc::Dc),
+            _ => None,
+        }
     }
 }
 
@@ -83,7 +96,7 @@ impl Draft<'_> {
         let (framing, start) = covered;
         self.region = Some(Region { framing, start, bth: self.bytes.len(), icrc: 0 });
         self.push(Bth::LAYOUT, 1);
-        opcode.headers().iter().for_each(|layout| self.push(layout, 1));
+        self.plan.headers_of(opcode).iter().for_each(|layout| self.push(layout, 1));
         if position.starts() && self.plan.has_ipoib() {
             self.push(Ipoib::LAYOUT, 1);
         }
@@ -232,7 +245,7 @@ impl Draft<'_> {
         let Some(at) = self.layers.find(Reth::LAYOUT, 0) else { return Ok(()) };
         let length = match (operation, self.plan.kind) {
             // A lone First packet announces the shortest message of full packets that it could begin.
-            (Some(Operation::Write), Kind::Packet(_))
+            (Some(Operation::Write), Kind::Packet(_) | Kind::Dc(_))
                 if opcode.position() == Some(Position::First) =>
             {
                 2 * payload

@@ -1,6 +1,6 @@
 //! From the first byte to the start of InfiniBand: Ethernet, tags, IP, UDP and tunnels.
 
-use super::{Cursor, Stop};
+use super::{Cursor, Stop, decode_as};
 use crate::crc::Framing;
 use crate::headers::tunnel::{LINUX_VXLAN_PORT, VXLAN_PORT};
 use crate::headers::{
@@ -136,12 +136,20 @@ impl Cursor<'_, '_> {
                 network.start,
                 [network.end, start + usize::from(udp.len())],
             ),
+            port if decode_as::roce_ports().any(|added| added == port) => {
+                self.roce2_on_added_port(network, start + usize::from(udp.len()))
+            }
             VXLAN_PORT | LINUX_VXLAN_PORT => {
                 self.take::<Vxlan>()?;
                 self.mirrored(network, false, true)
             }
             _ => Err(Stop::Foreign),
         }
+    }
+
+    #[inline(never)]
+    fn roce2_on_added_port(&mut self, network: Network, udp_end: usize) -> Result<(), Stop> {
+        self.roce2(network.framing, network.start, [network.end, udp_end])
     }
 
     #[cold]

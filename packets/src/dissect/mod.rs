@@ -1,8 +1,11 @@
 //! Splits a frame into its headers, payload and CRCs, without copying and without judging it.
 
 mod cursor;
+mod dc;
+pub mod decode_as;
 mod layers;
 mod link;
+mod probe;
 mod transport;
 
 use core::fmt;
@@ -15,7 +18,7 @@ pub use layers::{Layer, MAX_HEADERS};
 pub use link::MAX_TUNNELS;
 
 use crate::crc::{self, Comparison, Coverage, Framing, ICRC_SIZE, VCRC_SIZE, Verdict};
-use crate::headers::{Bth, Grh, Ipv4, Ipv6, Opcode};
+use crate::headers::{Bth, Grh, Ipv4, Ipv6, Opcode, Operation, Position, Transport};
 use crate::layout::{FieldPath, FieldType, Header, Key, Layout};
 use crate::{Kind, Link, Record, Wire};
 
@@ -48,6 +51,7 @@ pub struct Packet<'a> {
     /// Where a native frame's VCRC starts, or would if it had been recorded.
     pub(crate) vcrc: Option<usize>,
     stop: Option<Stop>,
+    is_cut: bool,
 }
 
 /// The offsets that the ICRC depends on.
@@ -122,7 +126,6 @@ impl<'a> Packet<'a> {
     }
 
     /// Dissects a frame for `visit`. Unlike [`Self::new`], this does not move the large result.
-    #[doc(hidden)]
     #[inline(always)]
     pub fn with<T>(record: Record<'a>, visit: impl FnOnce(&Self) -> T) -> T {
         let mut packet = Self::unread(record);
@@ -144,6 +147,7 @@ impl<'a> Packet<'a> {
             end,
             vcrc: None,
             stop: None,
+            is_cut: false,
         }
     }
 
@@ -165,6 +169,24 @@ impl<'a> Packet<'a> {
         self.kind
     }
 
+    /// The transport. Unlike [`Opcode::transport`], it tells DC from RD.
+    #[inline]
+    pub fn transport(&self) -> Option<Transport> {
+        self.kind.transport()
+    }
+
+    /// The operation; `None` for an unknown opcode and a frame with no BTH.
+    #[inline]
+    pub fn operation(&self) -> Option<Operation> {
+        self.kind.operation()
+    }
+
+    /// The packet's place in its message; `None` for an unknown opcode and a frame with no BTH.
+    #[inline]
+    pub fn position(&self) -> Option<Position> {
+        self.bth()?.opcode().position()
+    }
+
     /// The wire, if this is InfiniBand or RoCE at all.
     #[inline]
     pub fn wire(&self) -> Option<Wire> {
@@ -175,6 +197,18 @@ impl<'a> Packet<'a> {
     #[inline]
     pub fn stop(&self) -> Option<Stop> {
         self.stop
+    }
+
+    /// Whether the frame ends before its RoCE packet does, with no mark of it, as when a switch
+    /// cuts what it mirrors. That is: its length fields agree with each other and reach past its
+    /// end, and no right ICRC stands there. One frame cannot show whether a mirror or a faulty
+    /// sender did this.
+    ///
+    /// It is then read like a snapped frame: its ICRC is unknown, and [`Self::payload_len`] is
+    /// what its length fields say. [`Self::end`] is where it really ends.
+    #[inline]
+    pub fn is_cut(&self) -> bool {
+        self.is_cut
     }
 
     /// The headers in wire order. A header that overlays a field of another comes after it.
@@ -203,7 +237,6 @@ impl<'a> Packet<'a> {
     }
 
     /// The first header of a type, and its offset in the frame.
-    #[doc(hidden)]
     #[inline(always)]
     pub fn header_at<H: Header>(&self) -> Option<(&'a H, usize)> {
         let offset = self.layers.find_first::<H>()?;
@@ -252,7 +285,7 @@ impl<'a> Packet<'a> {
     /// transport headers, the bytes after the last header.
     #[inline]
     pub fn payload(&self) -> &'a [u8] {
-        self.recorded(self.payload.clone())
+        self.recorded(self.payload.start..self.payload.end.min(self.end))
     }
 
     /// The payload's length on the wire, which a snapped frame still tells.
@@ -264,7 +297,7 @@ impl<'a> Packet<'a> {
     /// The end of the payload that no header explains.
     #[inline]
     pub fn data(&self) -> &'a [u8] {
-        self.recorded(self.data..self.payload.end)
+        self.recorded(self.data..self.payload.end.min(self.end))
     }
 
     /// The pad bytes between the payload and the ICRC.
@@ -297,12 +330,12 @@ impl<'a> Packet<'a> {
     /// The ICRC found and the one expected, if the recording holds it.
     #[inline]
     pub fn icrc_values(&self) -> Option<Comparison<u32>> {
-        self.region?.compare(self.record.bytes)
+        self.region?.compare(self.record.bytes).filter(|_| !self.is_cut)
     }
 
     /// The bytes that the ICRC covers, if the recording holds them.
     pub fn icrc_coverage(&self) -> Option<Coverage<'a>> {
-        self.region?.coverage(self.record.bytes)
+        self.region?.coverage(self.record.bytes).filter(|_| !self.is_cut)
     }
 
     /// Whether the VCRC is right; `None` if the frame is not native InfiniBand.

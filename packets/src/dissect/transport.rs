@@ -3,7 +3,7 @@
 use super::{Cursor, MIN_TRANSPORT, Region, Stop, compare_vcrc};
 use crate::crc::{Framing, ICRC_SIZE, VCRC_SIZE, Verdict};
 use crate::headers::{
-    Bth, EtherType, Grh, Ipoib, Ipv6, Lrh, NextHeader, Opcode, Operation, Position, Rwh,
+    Bth, DcOpcode, EtherType, Grh, Ipoib, Ipv6, Lrh, NextHeader, Opcode, Operation, Position, Rwh,
 };
 use crate::{Kind, Wire, mad};
 
@@ -66,20 +66,49 @@ impl Cursor<'_, '_> {
         ends: [usize; 2],
     ) -> Result<(), Stop> {
         if ends != [self.limit; 2] {
+            let is_longer = ends[0] == ends[1] && ends[0] > self.limit;
+            if is_longer && !self.has_right_icrc(framing, start, self.limit) {
+                return self.cut_transport(framing, start, ends[0]);
+            }
             self.limit = self.find_end(framing, start, ends);
         }
         self.packet.end = self.limit;
         self.transport(framing, start)
     }
 
+    /// Reads a packet that should go on to `declared_end`, as far as its bytes go.
+    #[cold]
+    fn cut_transport(
+        &mut self,
+        framing: Framing,
+        start: usize,
+        declared_end: usize,
+    ) -> Result<(), Stop> {
+        // A frame that lacks room for its headers and an ICRC is too short, whoever cut it.
+        let mut as_whole = self.packet.clone();
+        let shortage = Cursor { packet: &mut as_whole, ..*self }.transport(framing, start);
+
+        let record = self.packet.record;
+        (self.packet.end, self.packet.is_cut) = (self.limit, true);
+        // What follows the cut, such as the mirror's FCS, is no part of a header.
+        self.packet.record.bytes = self.packet.recorded(0..self.limit);
+        self.limit = declared_end;
+        let read = self.transport(framing, start);
+        self.packet.record = record;
+        if let Err(Stop::Short { .. }) = shortage { shortage } else { read }
+    }
+
+    fn has_right_icrc(&self, framing: Framing, start: usize, end: usize) -> bool {
+        let region = || Region { framing, start, bth: self.at, icrc: end - ICRC_SIZE };
+        end >= self.at + MIN_TRANSPORT
+            && Verdict::of(region().compare(self.packet.record.bytes)) == Verdict::Ok
+    }
+
     /// Tells bytes after the packet from a wrong length: the end with a right ICRC before it wins.
     fn find_end(&self, framing: Framing, start: usize, ends: [usize; 2]) -> usize {
         let possible = |end: &usize| (self.at + MIN_TRANSPORT..=self.limit).contains(end);
         let mut candidates = ends.into_iter().chain([self.limit]).filter(possible);
-        let sealed = |end: &usize| {
-            let region = Region { framing, start, bth: self.at, icrc: end - ICRC_SIZE };
-            Verdict::of(region.compare(self.packet.record.bytes)) == Verdict::Ok
-        };
+        let sealed = |end: &usize| self.has_right_icrc(framing, start, *end);
         let unsealed = candidates.clone().next().filter(|_| !ends.contains(&self.limit));
         candidates.find(sealed).or(unsealed).unwrap_or(self.limit)
     }
@@ -96,10 +125,17 @@ impl Cursor<'_, '_> {
         self.limit -= ICRC_SIZE;
         self.packet.region = Some(Region { framing, start, bth: bth_at, icrc: self.limit });
 
-        for layout in opcode.headers() {
+        let mut headers = opcode.headers();
+        if DcOpcode::with_opcode(opcode).is_some()
+            && let Some(dc) = self.dc_opcode(bth)
+        {
+            self.set_kind(dc.into());
+            headers = dc.headers();
+        }
+        for layout in headers {
             if let Err(stop) = self.take_run(layout, 1, 0) {
                 // A snapped frame still tells where its payload was.
-                let sizes = opcode.headers().iter().map(|layout| layout.size());
+                let sizes = headers.iter().map(|layout| layout.size());
                 let payload = bth_at + Bth::SIZE + sizes.sum::<usize>();
                 self.mark_payload(if payload <= self.limit { payload } else { self.at }, bth);
                 return Err(stop);

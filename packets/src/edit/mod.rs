@@ -99,7 +99,9 @@ impl Edits {
             match if self.may_reshape { self.reshaped(packet)? } else { None } {
                 Some(bytes) => {
                     buffer.clone_from(&bytes);
-                    self.patch(&Packet::from_bytes(record.link, &bytes), buffer, &mut extras);
+                    let reshaped =
+                        Record { rd_or_dc: record.rd_or_dc, ..Record::new(record.link, &bytes) };
+                    self.patch(&Packet::new(reshaped), buffer, &mut extras);
                 }
                 None => self.patch(packet, buffer, &mut extras),
             }
@@ -151,10 +153,7 @@ impl Edits {
                     }
                 }
                 Action::Payload(payload)
-                    if packet
-                        .get(crate::headers::Bth::OPCODE)
-                        .and_then(|opcode| opcode.operation())
-                        .is_some_and(|operation| operation.has_payload()) =>
+                    if packet.operation().is_some_and(|operation| operation.has_payload()) =>
                 {
                     let frame = frame.get_or_insert_with(|| Frame::describe(packet));
                     (frame.payload, frame.padding) = (Some(payload.clone().into()), None);

@@ -1,5 +1,6 @@
 //! Link, network and transport headers. Management datagrams are in [`mad`](crate::mad).
 
+mod dc;
 mod ethernet;
 mod infiniband;
 mod ip;
@@ -9,12 +10,14 @@ mod syndrome;
 mod transport;
 pub(crate) mod tunnel;
 
+pub use dc::{DcOpcode, DcRequest, DcResponse, Dcceth, Dceth, RdOrDc};
 pub use ethernet::{Eth, EtherType, Pause, Pfc, Sll, Sll2, Vlan};
 pub use infiniband::{Grh, Ipoib, Lrh, NextHeader, Rwh};
 pub use ip::{IpProtocol, Ipv4, Ipv6, ROCE_PORT, Udp};
 pub use opcode::{Opcode, Position, Transport};
 pub use operation::{MemoryAccess, Operation};
 pub use syndrome::Syndrome;
+pub(crate) use transport::is_mtu;
 pub use transport::{
     Aeth, AtomicAckEth, AtomicEth, Bth, Cnp, Deth, Feth, Ieth, ImmDt, MULTICAST_QP, PSN_MASK,
     Rdeth, Reth, Xrceth,
@@ -41,6 +44,10 @@ pub(crate) static LAYOUTS: &[&Layout] = &[
     Rdeth::LAYOUT,
     Deth::LAYOUT,
     Xrceth::LAYOUT,
+    Dceth::LAYOUT,
+    Dcceth::LAYOUT,
+    DcRequest::LAYOUT,
+    DcResponse::LAYOUT,
     Feth::LAYOUT,
     Reth::LAYOUT,
     AtomicEth::LAYOUT,

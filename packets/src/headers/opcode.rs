@@ -1,7 +1,8 @@
 //! Opcodes, and the headers that each one brings.
 
 use super::{
-    Aeth, AtomicAckEth, AtomicEth, Cnp, Deth, Feth, Ieth, ImmDt, Operation, Rdeth, Reth, Xrceth,
+    Aeth, AtomicAckEth, AtomicEth, Cnp, DcOpcode, Deth, Feth, Ieth, ImmDt, Operation, Rdeth, Reth,
+    Xrceth,
 };
 use crate::layout::{Layout, open_enum};
 
@@ -117,13 +118,16 @@ pub enum Transport {
     Ud,
     /// Extended reliable connection.
     Xrc,
+    /// NVIDIA's dynamically connected transport. Its opcodes are RD's, so only
+    /// [`Packet::transport`](crate::Packet::transport) gives it.
+    Dc,
 }
 
 impl Transport {
     /// Whether requests are acknowledged.
     #[inline]
     pub const fn is_reliable(self) -> bool {
-        matches!(self, Self::Rc | Self::Rd | Self::Xrc)
+        matches!(self, Self::Rc | Self::Rd | Self::Xrc | Self::Dc)
     }
 }
 
@@ -186,7 +190,7 @@ static ROWS: [Option<Row>; 256] = {
 impl Row {
     const fn of(opcode: Opcode) -> Self {
         let (operation, position, own) = match opcode.service() {
-            Some(_) => Self::operation(opcode.0 & 0x1f),
+            Some(_) => Opcode::operation_row(opcode.0 & 0x1f),
             None => (Operation::Cnp, Position::Only, &[Cnp::LAYOUT] as &[&Layout]),
         };
         let service: &[&Layout] = match (opcode.service(), operation.is_request()) {
@@ -202,8 +206,13 @@ impl Row {
         rest.split_at_mut(own.len()).0.copy_from_slice(own);
         Self { operation, position, headers, count: service.len() + own.len() }
     }
+}
 
-    const fn operation(code: u8) -> (Operation, Position, &'static [&'static Layout]) {
+impl Opcode {
+    /// What the five low bits mean, and the headers that they bring on any transport.
+    pub(super) const fn operation_row(
+        code: u8,
+    ) -> (Operation, Position, &'static [&'static Layout]) {
         use Operation::*;
         use Position::*;
         match code {
@@ -236,9 +245,7 @@ impl Row {
             _ => panic!("a named opcode has no row"),
         }
     }
-}
 
-impl Opcode {
     /// Every opcode that the specification defines.
     pub fn all() -> impl Iterator<Item = Self> + Clone {
         Self::NAMES.iter().map(|(_, value)| Self(*value as u8))
@@ -256,6 +263,12 @@ impl Opcode {
         position: Position,
         suffix: Option<&'static Layout>,
     ) -> Option<Self> {
+        if transport == Transport::Dc {
+            let rd = Self::find_with(Transport::Rd, operation, position, suffix)?;
+            return DcOpcode::with_opcode(rd)
+                .filter(|dc| dc.operation() == Some(operation))
+                .map(|_| rd);
+        }
         Self::all().find(|opcode| {
             opcode.service() == Some(transport)
                 && opcode.operation() == Some(operation)

@@ -36,6 +36,10 @@ pub enum Operation {
     AtomicWrite,
     /// Congestion notification.
     Cnp,
+    /// A DC initiator attaches itself to a target.
+    Connect,
+    /// A DC initiator leaves a target.
+    Disconnect,
 }
 
 /// What a request does to the memory that its remote key names.
@@ -57,7 +61,8 @@ enum Role {
     /// With the operation that answers it on a reliable transport.
     Request(Operation),
     Response,
-    Notification,
+    /// It is no part of a message, or of the answer to one.
+    Control,
 }
 
 /// The message's data, and so how many PSNs it takes.
@@ -95,7 +100,9 @@ impl Operation {
             ReadResponse => ("READ response", Response, Carried, None),
             Ack => ("ACK", Response, Nothing, None),
             AtomicAck => ("atomic ACK", Response, Nothing, None),
-            Cnp => ("CNP", Notification, Nothing, None),
+            Cnp => ("CNP", Control, Nothing, None),
+            Connect => ("DC connect", Control, Nothing, None),
+            Disconnect => ("DC disconnect", Control, Nothing, None),
         };
         Facts { label, role, data, access }
     }
@@ -122,7 +129,7 @@ impl Operation {
     pub const fn response(self) -> Option<Self> {
         match self.facts().role {
             Role::Request(response) => Some(response),
-            Role::Response | Role::Notification => None,
+            Role::Response | Role::Control => None,
         }
     }
 

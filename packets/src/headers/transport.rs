@@ -9,6 +9,11 @@ pub const PSN_MASK: u32 = 0xff_ffff;
 /// The destination QP of every multicast packet.
 pub const MULTICAST_QP: u32 = 0xff_ffff;
 
+/// Whether messages are split at this many payload bytes: a power of two from 256 to 4096.
+pub(crate) fn is_mtu(payload: usize) -> bool {
+    payload.is_power_of_two() && (256..=4096).contains(&payload)
+}
+
 layout! {
     /// Base Transport Header.
     Bth[12] as "bth" {

@@ -7,7 +7,7 @@ use super::sweep::Sweep;
 use crate::build::Assignment;
 use crate::build::seal::complement;
 use crate::crc::{ICRC_SIZE, VCRC_SIZE};
-use crate::headers::{Bth, Opcode, Udp, tunnel};
+use crate::headers::{Bth, Opcode, Transport, Udp, tunnel};
 use crate::layout::FieldPath;
 use crate::{Batch, BuildError, Frame, Packet, Record};
 
@@ -58,6 +58,7 @@ impl Stencil {
         let Some(packet) = blank.get(0).map(Packet::new) else { return Ok(None) };
         // The dissector finds the fields, so nothing may mislead it.
         let is_plain = frame.damage == Default::default()
+            && !matches!(frame.kind.transport(), Some(Transport::Rd | Transport::Dc))
             && frame.orig_len.is_none()
             && frame.trailer.is_empty()
             && frame.values.iter().all(|value| {

@@ -29,6 +29,9 @@ pub fn push_json(out: &mut String, number: u64, packet: &Packet<'_>) {
     if record.reconstructed {
         key(out, "reconstructed").push_str("true");
     }
+    if packet.is_cut() {
+        key(out, "cut").push_str("true");
+    }
     push_headers(out, packet);
     quoted(key(out, "payload"), |out| push_hex_bytes(out, packet.payload()));
     for (name, verdict) in [("icrc", packet.icrc()), ("vcrc", packet.vcrc())] {

@@ -5,9 +5,9 @@ use core::fmt::Write;
 use super::{push_decimal, push_digits, push_hex, push_number};
 use crate::crc::Verdict;
 use crate::headers::{
-    Aeth, AtomicAckEth, AtomicEth, Bth, Deth, Eth, EtherType, Feth, Grh, Ieth, ImmDt, IpProtocol,
-    Ipoib, Ipv4, Ipv6, Lrh, Operation, Pause, Pfc, Rdeth, Reth, Rwh, Sll, Sll2, Udp, Vlan, Xrceth,
-    tunnel,
+    Aeth, AtomicAckEth, AtomicEth, Bth, Dcceth, Dceth, Deth, Eth, EtherType, Feth, Grh, Ieth,
+    ImmDt, IpProtocol, Ipoib, Ipv4, Ipv6, Lrh, Operation, Pause, Pfc, Rdeth, Reth, Rwh, Sll, Sll2,
+    Udp, Vlan, Xrceth, tunnel,
 };
 use crate::language::link_name;
 use crate::layout::{FieldPath, Key};
@@ -96,7 +96,7 @@ impl Line<'_> {
     }
 
     fn transport(&mut self, bth: &Bth) {
-        let operation = bth.opcode().operation();
+        let operation = self.packet.operation();
         match operation {
             Some(_) => self.text(self.packet.kind().name()),
             None => self.display("opcode ", bth.opcode()),
@@ -120,7 +120,8 @@ impl Line<'_> {
         }
     }
 
-    /// A: ACK requested, S: solicited event, F and B: FECN and BECN, CE: ECN's congestion mark.
+    /// A: ACK requested, S: solicited event, F and B: FECN and BECN, CE: ECN's congestion mark,
+    /// AR: adaptive routing.
     fn flags(&mut self, bth: &Bth) {
         let congested =
             self.packet.get(Ipv4::ECN).or_else(|| self.packet.get(Ipv6::ECN)) == Some(3);
@@ -140,6 +141,7 @@ impl Line<'_> {
         flag(bth.fecn(), "F");
         flag(bth.becn(), "B");
         flag(congested, "CE");
+        flag(bth.ar(), "AR");
         if self.out.len() > start {
             self.text("]");
         }
@@ -149,6 +151,10 @@ impl Line<'_> {
     }
 
     fn extensions(&mut self, operation: Option<Operation>) {
+        if self.field(" dci/dct ", Dceth::DCI_DCT).is_some() {
+            self.field(" session ", Dceth::SESSION);
+            self.field(" key ", Dcceth::KEY);
+        }
         self.field(" eec ", Rdeth::EE_CONTEXT);
         self.field(" src_qp ", Deth::SRC_QP).and_then(|()| self.field(" qkey ", Deth::QKEY));
         self.field(" srq ", Xrceth::XRC_SRQ);
@@ -247,6 +253,7 @@ impl Line<'_> {
             (mirrored.is_some(), " (tunnelled)"),
             (packet.record().reconstructed, " (headers reconstructed)"),
             (packet.record().is_snapped(), " (snapped)"),
+            (packet.is_cut(), " (cut short)"),
             (packet.icrc() == Some(Verdict::Bad), " [bad ICRC]"),
             (packet.vcrc() == Some(Verdict::Bad), " [bad VCRC]"),
         ] {

@@ -2,6 +2,8 @@
 
 mod build;
 mod crc;
+mod cut;
+mod dc;
 mod describe;
 mod dissect;
 mod edit;
