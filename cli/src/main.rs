@@ -2,18 +2,19 @@
 
 mod commands;
 mod flags;
-mod input;
 mod output;
 mod port;
 mod print;
+mod progress;
 mod report;
-mod request;
 mod stop;
-mod text;
+mod wording;
 
 use std::process::ExitCode;
+use std::sync::LazyLock;
 
 use clap::Parser;
+use ibraw_engine::Job;
 
 /// Compose InfiniBand and RoCE packets bit by bit, put them on the wire, and record, check and
 /// replay what comes back.
@@ -44,8 +45,18 @@ pub(crate) enum Outcome {
     Failed,
 }
 
+/// The engine's view of this run: signals stop it, its events go to standard error, and it guards
+/// every file.
+pub(crate) fn job() -> &'static Job {
+    static JOB: LazyLock<Job> =
+        LazyLock::new(|| Job::new().with_stop(stop::token()).with_events(wording::show));
+    &JOB
+}
+
 fn main() -> ExitCode {
-    match Cli::parse().command.run() {
+    let result = Cli::parse().command.run();
+    progress::clear();
+    match result {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Failed) => ExitCode::from(1),
         Err(error) if report::is_closed_pipe(&error) => ExitCode::SUCCESS,

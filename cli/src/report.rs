@@ -6,6 +6,8 @@ use std::io::{self, Write};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anstyle::AnsiColor;
 use ibraw_captures::WriteError;
+use ibraw_engine::Error;
+pub(crate) use ibraw_engine::print::counted;
 use ibraw_packets::Diagnostic;
 
 /// A diagnostic with the line that it points into.
@@ -64,9 +66,18 @@ impl fmt::Display for Located {
 impl std::error::Error for Located {}
 
 pub(crate) fn error(error: &anyhow::Error) {
-    match error.downcast_ref::<Located>() {
-        Some(located) => write_line(&located.render()),
-        None => labelled("error", AnsiColor::BrightRed, format_args!("{error:#}")),
+    let of_engine = error.downcast_ref::<Error>();
+    if let Some(located) = error.downcast_ref::<Located>() {
+        write_line(&located.render());
+    } else if let Some(Error::Line { diagnostic, text, origin, .. }) = of_engine {
+        let (origin, number) = origin.as_deref().cloned().unzip();
+        let (diagnostic, line) = (diagnostic.clone(), text.to_string());
+        write_line(
+            &Located { diagnostic, line, origin, line_number: number.unwrap_or(1) }.render(),
+        );
+    } else {
+        let advice = of_engine.and_then(crate::wording::advice).map(|it| format!("; {it}"));
+        labelled("error", AnsiColor::BrightRed, format!("{error:#}{}", advice.unwrap_or_default()));
     }
 }
 
@@ -77,11 +88,6 @@ pub(crate) fn warning(message: impl fmt::Display) {
 /// Progress, totals and notes.
 pub(crate) fn status(message: impl fmt::Display) {
     write_line(&harmless(&message.to_string()));
-}
-
-/// `1 frame`, `2 frames`.
-pub(crate) fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Whether the reader of our output has gone, which ends a command quietly.
@@ -117,6 +123,7 @@ fn harmless(text: &str) -> String {
 }
 
 fn write_line(line: &str) {
+    crate::progress::clear();
     // With standard error gone there is nobody left to tell.
     let _ = writeln!(anstream::stderr(), "{line}");
 }

@@ -1,19 +1,21 @@
-//! Ctrl-C and SIGTERM, turned into a request to finish in good order.
+//! Signals, turned into a request to finish in good order.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
+use ibraw_engine::Stop;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
-/// The longest that a wait may last without a look at [`requested`].
-pub(crate) const POLL: Duration = Duration::from_millis(50);
-
 static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
-/// From now on the first signal only sets [`requested`]; a second ends the process.
+/// The token that signals set.
+pub(crate) fn token() -> Stop {
+    REQUESTED.clone().into()
+}
+
+/// From now on the first signal only sets the [`token`]; a second ends the process.
 pub(crate) fn catch_signals() -> Result<()> {
     for signal in [SIGINT, SIGTERM] {
         flag::register_conditional_default(signal, REQUESTED.clone())
@@ -26,7 +28,6 @@ pub(crate) fn catch_signals() -> Result<()> {
     Ok(())
 }
 
-#[inline]
 pub(crate) fn requested() -> bool {
-    REQUESTED.load(Ordering::Relaxed)
+    crate::job().is_stopped()
 }

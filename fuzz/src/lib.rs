@@ -9,8 +9,6 @@ pub mod mutate;
 mod print;
 pub mod vocabulary;
 
-// The command's printers look for this module at the crate's root.
-use print::report;
 
 /// Writes the seeds to the folder `$IBRAW_FUZZ_SEEDS`, if that is set. A target calls it before
 /// libFuzzer reads its corpus.

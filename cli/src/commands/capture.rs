@@ -1,24 +1,23 @@
 //! `ibraw capture`.
 
-mod history;
-mod session;
-mod sink;
-
 use std::num::NonZeroU64;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use ibraw_captures::Rotation;
+use ibraw_engine::Recorder;
+use ibraw_engine::capture::{Capture, Captured, Trigger};
+use ibraw_engine::print::Format;
 use ibraw_packets::Diagnostic;
 use ibraw_packets::language::Word;
-use ibraw_rawqp::{Options, Port, PortName};
+use ibraw_rawqp::{Options, PortName};
 
-use self::session::Session;
 use crate::port::mad::ListenFlags;
 use crate::port::ud::UdFlags;
 use crate::print::PrintFlags;
-use crate::{Outcome, flags, port, report, stop};
+use crate::report::{self, counted};
+use crate::{Outcome, flags, job, port, stop};
 
 /// Print or record the RDMA traffic on a port
 #[derive(clap::Args)]
@@ -138,6 +137,54 @@ impl Args {
         self.ud.apply(&mut options);
         options
     }
+
+    fn capture(&self) -> Result<Capture> {
+        let RecorderFlags { stop_on, last, after, linger } = &self.recorder;
+        let mut capture = Capture::default();
+        let stop_on = flags::filter("--stop-on", stop_on.as_deref())?;
+        capture.trigger = stop_on.map(|filter| Trigger::new(filter, *after, *linger));
+        capture.filter = flags::filter("--filter", self.filter.as_deref())?;
+        (capture.snaplen, capture.last) = (self.options().snaplen, *last);
+        (capture.count, capture.duration) = (self.count, self.duration);
+        Ok(capture)
+    }
+
+    fn report(&self, captured: &Captured) {
+        match captured.matched {
+            Some(place) => {
+                report::status(format_args!("--stop-on matched frame {place} of the output"))
+            }
+            None if self.recorder.stop_on.is_some() => report::status("--stop-on matched no frame"),
+            None => {}
+        }
+        if let Some(written) = &captured.written
+            && let Some(files) = written.files
+        {
+            let kept = self.rotation.keep_files.filter(|keep| keep.get() < files);
+            let kept = kept.map(|keep| format!(" and kept {keep}")).unwrap_or_default();
+            let (files, last) = (counted(files, "file"), &written.name);
+            report::status(format_args!("wrote {files}{kept}; the last is {last}"));
+        }
+        let drops =
+            captured.dropped.map_or("drops unknown".to_owned(), |count| format!("{count} dropped"));
+        let mut totals = format!("{} captured, {drops}", counted(captured.frames, "frame"));
+        for (count, fate) in [
+            (captured.filtered_out, "filtered out"),
+            (captured.forgotten, "older than --last"),
+            (captured.unwritten, "not written"),
+        ] {
+            if count > 0 {
+                totals.push_str(&format!(", {count} {fate}"));
+            }
+        }
+        report::status(totals);
+        if captured.dropped.is_some_and(|count| count > 0) {
+            report::warning(
+                "the capture has gaps; a larger --ring-size, a --snaplen, or -w in place of printing \
+                 helps it keep up",
+            );
+        }
+    }
 }
 
 impl RotationFlags {
@@ -152,53 +199,14 @@ impl RotationFlags {
 }
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
-    let mut session = Session::plan(&args)?;
-    explain_bypass(&args.port);
+    let (capture, file) = (args.capture()?, args.write.as_deref());
+    let rotation = args.rotation.rotation();
+    let recorder = file.map(|path| Recorder::rotating(path, rotation, job())).transpose()?;
+    let printer = args.print.beside(file, file.is_none(), Format::Summary)?;
+    port::explain_bypass(&args.port);
     let mut port = ibraw_rawqp::open(&args.port, &args.options())?;
     stop::catch_signals()?;
-    session.start(port.info().link)?;
-
-    let listened = listen(port.as_mut(), &mut session);
-    let drained =
-        if session.is_complete() { Ok(0) } else { port.drain(&mut |frame| session.take(frame)) };
-    let dropped = port.dropped();
-    let finished = session.finish(dropped.as_ref().ok().copied().flatten());
-    listened.and(drained).and(dropped)?;
-    finished.map(|()| Outcome::Done)
-}
-
-fn listen(port: &mut dyn Port, session: &mut Session) -> Result<(), ibraw_rawqp::Error> {
-    let mut notes_shown = 0;
-    port::show_notes(port, &mut notes_shown);
-    report::status(format_args!("listening on {}", port.info().name));
-    while !session.is_complete() && !stop::requested() {
-        let left = session.deadline().map(|end| end.saturating_duration_since(Instant::now()));
-        if left == Some(Duration::ZERO) {
-            break;
-        }
-        let wait = left.map_or(stop::POLL, |left| left.min(stop::POLL));
-        if port.receive(wait, &mut |frame| session.take(frame))? > 0 {
-            session.flush();
-        }
-        port::show_notes(port, &mut notes_shown);
-    }
-    Ok(())
-}
-
-/// Warns that a packet socket is blind to the RDMA traffic of the card behind its interface.
-pub(super) fn explain_bypass(name: &PortName) {
-    #[cfg(target_os = "linux")]
-    if let PortName::Interface(interface) = name
-        && let Some(hca) = ibraw_rawqp::devices::hca_of(interface)
-        && hca.link_layer == ibraw_rawqp::devices::LinkLayer::Ethernet
-        && !hca.is_software()
-    {
-        report::warning(format_args!(
-            "{interface} belongs to the HCA {0}, whose RDMA traffic bypasses the kernel and so \
-             this capture; to see it, use `-i raw:{0}/{1}`",
-            hca.device, hca.number
-        ));
-    }
-    #[cfg(not(target_os = "linux"))]
-    let _ = name;
+    let captured = capture.run(port.as_mut(), recorder, printer, job())?;
+    args.report(&captured);
+    Ok(captured.cut_short.map_or(Ok(Outcome::Done), Err)?)
 }

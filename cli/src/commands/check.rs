@@ -4,22 +4,21 @@ mod json;
 mod results;
 mod text;
 
-use std::fs::File;
-use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use ibraw_check::{Checker, Rule, Screening, Summary};
-use ibraw_packets::{Filter, Link, Packet, Record, Timestamp};
+use ibraw_check::{Checker, Rule, Summary};
+use ibraw_engine::check::Check;
+use ibraw_engine::{FileKind, Input, OutputFile};
+use ibraw_packets::Link;
 use ibraw_rawqp::{Options, Port, PortName};
 
 use self::results::Results;
-use crate::input::{Chunk, Input};
 use crate::port::mad::ListenFlags;
 use crate::port::ud::UdFlags;
-use crate::{Outcome, flags, port, report, stop};
+use crate::{Outcome, flags, job, port, progress, report, stop};
 
 /// Say what is wrong in a capture, or in the traffic on a port
 #[derive(clap::Args)]
@@ -129,24 +128,31 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
         crate::print::stdout(&text::rules())?;
         return Ok(Outcome::Done);
     }
-    let mut session = Session::new(&args)?;
-    let mut source = Source::open(&args)?;
-    let plot =
-        args.plot.as_deref().map(|path| create_plot(path, args.file.as_deref())).transpose()?;
+    let filter = flags::filter("--filter", args.filter.as_deref())?;
+    let checker = Checker::new().ignoring(each(&args.ignore));
+    let checker = if args.plot.is_some() { checker.with_points() } else { checker };
+    let results = Results::new(args.format, args.connections, args.plot.is_some());
+    let mut check = Check::new(checker, results, job()).with_filter(filter).with_count(args.count);
+    let source = Source::open(&args)?;
+    let plot = args.plot.as_deref().map(open_plot).transpose()?;
     let ending = match source {
-        Source::File(input) => session.read(*input),
-        Source::Port(ref mut port) => session.listen(port.as_mut(), args.duration),
+        Source::File(input) => {
+            progress::enable_if_redirected();
+            check.read(*input).map(|()| None)
+        }
+        Source::Port(mut port) => {
+            stop::catch_signals()?;
+            check.listen(port.as_mut(), args.duration).map(Some)
+        }
     };
-    let Session { checker, mut results, .. } = session;
-    let summary = checker.finish(&mut results);
-    let plotted = match (plot, &args.plot, results.svg()) {
-        (Some(mut file), Some(path), Some(svg)) => file
-            .write_all(svg.as_bytes())
-            .with_context(|| format!("cannot write {}", path.display())),
-        _ => Ok(()),
-    };
+    let (summary, mut results) = check.finish();
+    if let Ok(Some(drops)) = ending {
+        results.note_drops(drops);
+    }
+    let plotted = plot.zip(results.svg()).map_or(Ok(()), |(file, svg)| file.save(svg));
     report::unless_closed_pipe(results.finish(&summary))?;
-    ending.and(plotted).map(|()| verdict(&summary, &args.fail_on))
+    ending.and(plotted)?;
+    Ok(verdict(&summary, &args.fail_on))
 }
 
 fn verdict(summary: &Summary, fail_on: &[Rules]) -> Outcome {
@@ -155,11 +161,10 @@ fn verdict(summary: &Summary, fail_on: &[Rules]) -> Outcome {
 }
 
 /// Opens the plot's file first, so that a long check does not end in a refusal.
-fn create_plot(path: &Path, input: Option<&Path>) -> Result<File> {
-    ibraw_captures::protect_inputs(path, input.as_slice())?;
+fn open_plot(path: &Path) -> Result<OutputFile> {
     let is_svg = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
     ensure!(is_svg, "--plot writes SVG, so its file must end in .svg, unlike {}", path.display());
-    File::create(path).with_context(|| format!("cannot write {}", path.display()))
+    Ok(OutputFile::open(path, FileKind::Svg, job())?)
 }
 
 enum Source {
@@ -171,111 +176,13 @@ impl Source {
     fn open(args: &Args) -> Result<Self> {
         let Some(name) = &args.port else {
             let path = args.file.as_deref().context("name a file, or a port with -i")?;
-            return Ok(Self::File(Box::new(Input::open(path, args.link)?)));
+            return Ok(Self::File(Box::new(Input::open(path, args.link, job())?)));
         };
         let mut options = Options::monitor();
         options.ring_bytes = args.ring_size;
         args.mad.apply(&mut options);
         args.ud.apply(&mut options);
-        super::capture::explain_bypass(name);
+        port::explain_bypass(name);
         Ok(Self::Port(ibraw_rawqp::open(name, &options)?))
-    }
-}
-
-struct Session {
-    checker: Checker,
-    results: Results,
-    filter: Option<Filter>,
-    /// How many more frames may pass the filter.
-    allowance: u64,
-    frames: u64,
-    latest: Timestamp,
-}
-
-impl Session {
-    fn new(args: &Args) -> Result<Self> {
-        let checker = Checker::new().ignoring(each(&args.ignore));
-        Ok(Self {
-            checker: if args.plot.is_some() { checker.with_points() } else { checker },
-            results: Results::new(args.format, args.connections, args.plot.is_some()),
-            filter: flags::filter("--filter", args.filter.as_deref())?,
-            allowance: args.count.unwrap_or(u64::MAX),
-            frames: 0,
-            latest: Timestamp(0),
-        })
-    }
-
-    #[inline]
-    fn is_complete(&self) -> bool {
-        self.allowance == 0 || self.results.has_failed()
-    }
-
-    #[inline]
-    fn take(&mut self, record: Record<'_>) {
-        if self.is_complete() {
-            return;
-        }
-        (self.frames, self.latest) = (self.frames + 1, record.time);
-        Packet::with(record, |packet| {
-            if self.filter.as_ref().is_none_or(|filter| filter.matches(self.frames, packet)) {
-                self.allowance -= 1;
-                self.checker.check(self.frames, packet, &mut self.results);
-            } else {
-                self.checker.skip(self.frames, packet, &mut self.results);
-            }
-        });
-    }
-
-    fn read(&mut self, mut input: Input) -> Result<()> {
-        input.show_progress_if_redirected();
-        // Reading ahead would find faults beyond `--count`.
-        if self.filter.is_none() && self.allowance == u64::MAX {
-            let screen = |chunk: &Chunk, screening: &mut Screening| screening.screen(&chunk.frames);
-            input.work_ahead(
-                Screening::default,
-                screen,
-                |Chunk { frames, first, .. }, screening| {
-                    self.checker.check_screened(*first, frames, screening, &mut self.results);
-                    self.frames += frames.len() as u64;
-                    !self.results.has_failed()
-                },
-            );
-        }
-        while !self.is_complete()
-            && let Some((_, record)) = input.next_frame()
-        {
-            self.take(record);
-            if input.may_block() {
-                self.results.flush();
-            }
-        }
-        input.finish()
-    }
-
-    fn listen(&mut self, port: &mut dyn Port, duration: Option<Duration>) -> Result<()> {
-        stop::catch_signals()?;
-        let mut notes_shown = 0;
-        port::show_notes(port, &mut notes_shown);
-        report::status(format_args!("listening on {}", port.info().name));
-        let (started, mut last_heard) = (Instant::now(), Instant::now());
-        while !self.is_complete() && !stop::requested() {
-            let left = duration.unwrap_or(Duration::MAX).saturating_sub(started.elapsed());
-            if left.is_zero() {
-                break;
-            }
-            if port.receive(left.min(stop::POLL), &mut |record| self.take(record))? > 0 {
-                last_heard = Instant::now();
-            } else {
-                // The port's clock need not be ours, so only the time that has passed is used.
-                self.checker.advance_to(self.latest.after(last_heard.elapsed()), &mut self.results);
-            }
-            self.results.flush();
-            port::show_notes(port, &mut notes_shown);
-        }
-        if !self.is_complete() {
-            port.drain(&mut |record| self.take(record))?;
-        }
-        self.results.note_drops(port.dropped()?);
-        Ok(())
     }
 }

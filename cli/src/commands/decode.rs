@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-use ibraw_packets::mad::{Reassembler, RmppFault};
-use ibraw_packets::{Kind, Link, Packet};
+use anyhow::{Result, bail};
+use ibraw_captures::Reader;
+use ibraw_engine::print::Format;
+use ibraw_engine::{Decoder, Input};
+use ibraw_packets::Link;
 
-use crate::input::Input;
-use crate::print::{Format, PrintFlags, Printer};
-use crate::{Outcome, flags, report};
+use crate::print::PrintFlags;
+use crate::{Outcome, flags, job, progress};
 
 /// Print the frames of a capture, or of hex
 #[derive(clap::Args)]
@@ -52,47 +53,20 @@ Examples:
   ibraw decode --explain-icrc --hex \"$(cat dump.txt)\"";
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
-    let filter = flags::filter("--filter", args.filter.as_deref())?;
-    let mut printer = Printer::new(&args.print, Format::Summary)?;
-    if args.explain_icrc {
-        printer.explain_icrc()?;
+    let mut decoder = Decoder::default();
+    decoder.filter = flags::filter("--filter", args.filter.as_deref())?;
+    let printer = args.print.printer(Format::Summary)?.explaining_icrc(args.explain_icrc);
+    if args.explain_icrc && !printer.format().is_for_people() {
+        bail!("--explain-icrc is text for people; use it with --format summary or tree");
     }
-    let mut input = match &args.file {
-        Some(path) => Input::open(path, args.link)?,
-        None => Input::from_hex(args.hex.as_deref().unwrap_or_default(), args.link),
+    decoder.reassemble = args.reassemble || printer.format().is_for_people();
+    let input = match &args.file {
+        Some(path) => Input::open(path, args.link, job())?,
+        None => {
+            Input::new(Reader::from_hex(&args.hex.unwrap_or_default()), "--hex", args.link, job())
+        }
     };
-    let passes = |number, packet: &Packet<'_>| {
-        filter.as_ref().is_none_or(|filter| filter.matches(number, packet))
-    };
-    let mut reassembler = (args.reassemble || printer.is_for_people()).then(Reassembler::new);
-    let mut given_up = None;
-    input.show_progress_if_redirected();
-    while let Some((number, record)) = input.next_frame() {
-        let packet = Packet::new(record);
-        if passes(number, &packet) {
-            printer.print(number, &packet)?;
-        }
-        if let (Some(reassembler), Kind::Mad(_)) = (&mut reassembler, packet.kind()) {
-            match reassembler.push(&packet, number) {
-                Ok(Some(whole)) if whole.segments() > 1 && passes(number, &whole.packet()) => {
-                    printer.print_transfer(number, &whole)?;
-                }
-                Err(broken) if matches!(broken.fault, RmppFault::Dropped | RmppFault::TooLarge) => {
-                    given_up.get_or_insert((0, broken)).0 += 1;
-                }
-                // Naming a transfer that is broken in itself is the job of `check`.
-                _ => {}
-            }
-        }
-        if input.may_block() {
-            printer.flush()?;
-        }
-    }
-    printer.finish()?;
-    let ending = input.finish();
-    if let Some((count, first)) = given_up {
-        let transfers = report::counted(count, "transfer");
-        report::warning(format_args!("did not reassemble {transfers}; the first is {first}"));
-    }
-    ending.map(|()| Outcome::Done)
+    progress::enable_if_redirected();
+    decoder.run(input, printer, job())?;
+    Ok(Outcome::Done)
 }

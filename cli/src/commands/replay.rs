@@ -1,21 +1,17 @@
 //! `ibraw replay`.
 
-mod clock;
-mod player;
-mod rewrite;
-
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use ibraw_engine::Input;
+use ibraw_engine::print::Format;
+use ibraw_engine::replay::{Replay, Replayed, Speed};
 use ibraw_packets::Link;
 
-use crate::input::Input;
-use crate::output::{Output, OutputFlags, Source};
-use crate::{Outcome, flags};
-use clock::Speed;
-use player::Player;
-use rewrite::{RewriteFlags, Rewriter};
+use crate::output::{self, OutputFlags};
+use crate::report::{self, Located, counted};
+use crate::{Outcome, flags, job, stop};
 
 /// Send a capture again, or copy it, with edits and faults
 ///
@@ -32,11 +28,29 @@ pub(crate) struct Args {
     #[arg(long, value_name = "LINK", value_parser = flags::link)]
     link: Option<Link>,
 
-    #[command(flatten)]
-    rewrite: RewriteFlags,
+    /// Replay only the frames that pass, as they were recorded: 'ip.src == 10.0.0.1'
+    #[arg(long, value_name = "EXPR")]
+    filter: Option<String>,
+
+    /// Change a field in every frame that has it: ip.src=10.0.0.9, bth.psn+=500, icrc=bad
+    #[arg(long = "set", value_name = "FIELD=VALUE")]
+    sets: Vec<String>,
+
+    /// Change a field where it has one value: bth.dest_qp:0x11=0x25
+    #[arg(long = "map", value_name = "FIELD:OLD=NEW")]
+    maps: Vec<String>,
+
+    /// Make plain Ethernet of cooked, raw-IP and mirrored frames, and drop the FCS; an Ethernet
+    /// port implies it
+    #[arg(long)]
+    unwrap: bool,
+
+    /// On an Ethernet port, keep each frame's mirror headers, padding and FCS
+    #[arg(long, conflicts_with = "unwrap")]
+    no_unwrap: bool,
 
     /// A multiple of the recorded pace, or `max` for no gaps
-    #[arg(long, value_name = "X", default_value = "1", value_parser = Speed::parse, conflicts_with = "rate")]
+    #[arg(long, value_name = "X", default_value = "1", conflicts_with = "rate")]
     speed: Speed,
 
     /// Play the capture this many times, or `forever`
@@ -55,22 +69,56 @@ Examples:
   ibraw replay traffic.pcap --set ip.src=10.0.0.9 --fault drop@3 -w edited.pcap
   ibraw replay traffic.pcap --loop forever --rate 1gbps -i eth0";
 
-const FOREVER: NonZeroU64 = NonZeroU64::MAX;
-
 fn passes(text: &str) -> Result<NonZeroU64, String> {
     if text.eq_ignore_ascii_case("forever") {
-        return Ok(FOREVER);
+        return Ok(Replay::FOREVER);
     }
     let count = flags::number(text).ok().and_then(NonZeroU64::new);
     count.ok_or_else(|| "give a count from 1, or `forever`".to_owned())
 }
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
-    let mut rewriter = Rewriter::new(&args.rewrite)?;
-    let input = Input::open(&args.input, args.link)?;
-    let mut output = Output::open(&args.output, Source::Recorded, &[&args.input])?;
-    if let (Some(name), Some(port)) = (&args.output.port, output.port()) {
-        rewriter.aim_at(name, port.info())?;
+    let replay = args.replay()?;
+    let input = Input::open(&args.input, args.link, job())?;
+    let output = args.output.open(flags::seed(args.output.seed), Format::Summary)?;
+    let replayed = replay.run(input, output)?;
+    let outcome = output::conclude(&replayed.sent);
+    if replayed.cut_short.is_none() && !stop::requested() {
+        args.report_surprises(&replayed);
     }
-    Player::new(&args, rewriter, output).play(input)
+    Ok(replayed.cut_short.map_or(Ok(outcome), Err)?)
+}
+
+impl Args {
+    fn replay(&self) -> Result<Replay> {
+        let mut replay = Replay::default();
+        for text in &self.sets {
+            replay.edits.set(text).map_err(|error| Located::in_flag(error, "--set", text))?;
+        }
+        for text in &self.maps {
+            replay.edits.map(text).map_err(|error| Located::in_flag(error, "--map", text))?;
+        }
+        replay.filter = flags::filter("--filter", self.filter.as_deref())?;
+        replay.unwrap = (self.unwrap || self.no_unwrap).then_some(self.unwrap);
+        (replay.speed, replay.passes) = (self.speed, self.passes);
+        Ok(replay)
+    }
+
+    /// Says what the user may have expected and did not get.
+    fn report_surprises(&self, replayed: &Replayed) {
+        if replayed.skipped > 0 {
+            let frames = counted(replayed.skipped, "frame");
+            report::status(format_args!(
+                "skipped {frames}: this port takes only management requests"
+            ));
+        }
+        for edit in &replayed.unused_edits {
+            let flag = if self.sets.contains(edit) { "--set" } else { "--map" };
+            let may_lack_header =
+                !replayed.unwrapped && edit.to_ascii_lowercase().starts_with("eth.");
+            let hint =
+                if may_lack_header { "; a cooked or raw-IP capture needs --unwrap" } else { "" };
+            report::warning(format_args!("{flag} {edit} changed no frame{hint}"));
+        }
+    }
 }

@@ -1,27 +1,23 @@
 //! `ibraw run`.
 
-mod junit;
 mod load;
 mod suite;
-mod watched;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
+use ibraw_engine::junit::{Junit, Verdict};
+use ibraw_engine::{FileKind, Host, OutputFile, Recorder, RecordingPort};
 use ibraw_packets::language::Environment;
 use ibraw_rawqp::{Options, PortName};
 use ibraw_script::{Error, ErrorKind, Session};
 
-use self::junit::Junit;
 use self::load::{Case, Library};
-use self::watched::Watched;
-use crate::output::Recorder;
-use crate::port::Host;
 use crate::port::mad::{ListenFlags, MadFlags};
 use crate::port::ud::UdFlags;
 use crate::report::{self, Located};
-use crate::{Outcome, flags, print, stop};
+use crate::{Outcome, flags, job, print, stop};
 
 /// Run scripts that send frames and expect answers, or the conformance suite
 ///
@@ -133,21 +129,19 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
         ));
         return Ok(Outcome::Done);
     };
-    let inputs: Vec<&Path> = library.files.iter().map(PathBuf::as_path).collect();
-    let recorder = args.write.as_deref().map(|path| Recorder::new(path, &inputs)).transpose()?;
-    let mut junit = args
-        .junit
-        .as_deref()
-        .map(|path| Junit::new(path, &inputs, args.write.as_deref()))
-        .transpose()?;
-    let mut port = Watched::new(ibraw_rawqp::open(name, &args.options())?, recorder)?;
+    let recorder = args.write.as_ref().map(|path| Recorder::new(path, job())).transpose()?;
+    let open_report = |path| OutputFile::open(path, FileKind::Junit, job());
+    let (junit_file, mut junit) = (args.junit.as_ref().map(open_report).transpose()?, Junit::new());
+    let mut port = RecordingPort::new(ibraw_rawqp::open(name, &args.options())?, recorder, job());
     #[cfg(target_os = "linux")]
     let _guard =
         matches!(name, PortName::Interface(_)).then(ibraw_rawqp::IcmpGuard::hold).transpose()?;
     stop::catch_signals()?;
     let outcome = args.run_all(&library.cases, &mut port, &mut junit);
-    let reported = report::unless_closed_pipe(junit.map_or(Ok(()), Junit::finish));
-    let saved = reported.and(report::unless_closed_pipe(port.finish()));
+    let reported = junit_file.map_or(Ok(()), |file| file.save(junit.document()));
+    let saved = [reported, port.finish()]
+        .into_iter()
+        .try_for_each(|saved| report::unless_closed_pipe(saved.map_err(Into::into)));
     outcome.and_then(|outcome| saved.map(|()| outcome))
 }
 
@@ -163,16 +157,14 @@ impl Args {
     fn run_all(
         &self,
         cases: &[Case],
-        port: &mut Watched,
-        junit: &mut Option<Junit>,
+        port: &mut RecordingPort,
+        junit: &mut Junit,
     ) -> Result<Outcome> {
         let (seed, mut passed, mut failed) = (flags::seed(self.seed), 0, 0);
         for (index, case) in (0..).zip(cases) {
             let start = Instant::now();
             let result = self.run_one(case, port, seed.wrapping_add(index));
-            junit
-                .iter_mut()
-                .for_each(|junit| junit.add(&case.name, start.elapsed(), result.as_ref().err()));
+            add_case(junit, &case.name, start.elapsed(), &result);
             match result {
                 Ok(()) => passed += 1,
                 Err(_) if stop::requested() => bail!("interrupted in {}", case.name),
@@ -192,11 +184,11 @@ impl Args {
         Ok(if failed == 0 { Outcome::Done } else { Outcome::Failed })
     }
 
-    fn run_one(&self, case: &Case, port: &mut Watched, seed: u64) -> Result<(), Error> {
+    fn run_one(&self, case: &Case, port: &mut RecordingPort, seed: u64) -> Result<(), Error> {
         let mut session = Session::new(port)
             .with_seed(seed)
             .with_times(self.within, self.silence)
-            .with_payload_files(|path| Host(None).open(path))
+            .with_payload_files(|path| Host::new(None, job()).open(path))
             // A full disk shows again at the script's result.
             .with_printer(|line| _ = self.tell(line));
         self.variables.iter().try_for_each(|(name, value)| session.set(name, value))?;
@@ -212,6 +204,19 @@ impl Args {
         }
         report::unless_closed_pipe(print::stdout(&(line.replace(char::is_control, " ") + "\n")))
     }
+}
+
+fn add_case(junit: &mut Junit, name: &str, time: Duration, result: &Result<(), Error>) {
+    let Err(error) = result else { return junit.add(name, time, Verdict::Passed) };
+    let (message, details) = (error.diagnostic().message(), &error.to_string());
+    junit.add(
+        name,
+        time,
+        match error.kind() {
+            ErrorKind::Failed => Verdict::Failed { message, details },
+            _ => Verdict::Error { message, details },
+        },
+    );
 }
 
 /// The error with a caret under its line, and the includes that led there.

@@ -1,17 +1,11 @@
 //! `ibraw selftest`.
 
-mod cases;
-mod compare;
-mod report;
+use std::time::Duration;
 
-use std::time::{Duration, Instant};
+use ibraw_engine::selftest::Selftest;
+use ibraw_rawqp::PortName;
 
-use anyhow::bail;
-use ibraw_packets::{Batch, Record};
-use ibraw_rawqp::{Controls, ErrorKind, Options, Port, PortName};
-
-use crate::{Outcome, flags, print, stop};
-use compare::{Case, Fate};
+use crate::{Outcome, flags, job, print, report, stop};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -36,56 +30,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
-    let peer_name = args.peer.as_ref().unwrap_or(&args.port);
-    match (&args.port, peer_name) {
-        (PortName::Mad { .. }, _) | (_, PortName::Mad { .. }) => bail!(
-            "mad: has no frames to compare; try it with a request, such as \
-             `ibraw send dr-smp mad.method=get mad.attr=node-info dr.path=0 -i PORT`"
-        ),
-        (_, PortName::Xdp(_) | PortName::Ipath { .. }) => {
-            bail!("{peer_name} only sends; name a port that receives its frames with --peer")
-        }
-        _ => {}
-    }
-    let mut listening = Options::monitor();
-    listening.all_traffic = true;
-    // The sender first, since opening it may reset a card.
-    let mut sender = ibraw_rawqp::open(&args.port, &Options::sender())?;
-    let mut peer = ibraw_rawqp::open(peer_name, &listening)?;
-    let mut cases = match (peer.info().qp, sender.info().controls) {
-        (Some(qp), _) => cases::datagrams(&mut *sender, peer_name, qp, listening.ud.qkey)?,
-        (None, Controls::WholeFrame) => cases::whole_frames(&mut *sender, &mut *peer)?,
-        (None, _) => bail!("frames from {} can be compared only on a ud: peer", args.port),
-    };
     stop::catch_signals()?;
-    send(&mut *sender, &mut cases)?;
-    collect(&mut *peer, &mut cases, args.wait)?;
-
-    let mut text = String::new();
-    let passed = report::write(&args.port, peer_name, &mut *peer, &cases, &mut text)?;
-    crate::report::unless_closed_pipe(print::stdout(&text))?;
-    Ok(if passed { Outcome::Done } else { Outcome::Failed })
-}
-
-fn send(port: &mut dyn Port, cases: &mut [Case]) -> anyhow::Result<()> {
-    for case in cases.iter_mut().filter(|case| case.is_awaited()) {
-        let frame = Batch::from_iter([Record::new(port.info().link, &case.frame)]);
-        match port.send(&frame) {
-            Err(refusal) if refusal.kind() == ErrorKind::Refused => {
-                case.fate = Fate::Skipped(refusal.to_string())
-            }
-            outcome => outcome?,
-        }
-    }
-    Ok(port.flush()?)
-}
-
-fn collect(peer: &mut dyn Port, cases: &mut [Case], wait: Duration) -> anyhow::Result<()> {
-    let start = Instant::now();
-    while cases.iter().any(Case::is_awaited) && start.elapsed() < wait && !stop::requested() {
-        let slice = wait.saturating_sub(start.elapsed()).min(stop::POLL);
-        peer.receive(slice, &mut |record| compare::account_for(cases, record))?;
-    }
-    peer.drain(&mut |record| compare::account_for(cases, record))?;
-    Ok(())
+    let test =
+        Selftest::run(&args.port, args.peer.as_ref().unwrap_or(&args.port), args.wait, job())?;
+    report::unless_closed_pipe(print::stdout(&test.to_string()))?;
+    Ok(if test.passed() { Outcome::Done } else { Outcome::Failed })
 }

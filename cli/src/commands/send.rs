@@ -1,17 +1,14 @@
 //! `ibraw send`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
-use ibraw_packets::language::{Generator, Spec};
-use ibraw_packets::{Batch, Diagnostic, Timestamp};
+use ibraw_engine::Composer;
+use ibraw_engine::print::Format;
+use ibraw_packets::Diagnostic;
 
-use crate::input::Progress;
-use crate::output::{BATCH_FRAMES, Output, OutputFlags, Source};
-use crate::port::Host;
-use crate::report::{self, Located};
-use crate::text::Lines;
-use crate::{Outcome, flags, stop};
+use crate::output::{self, OutputFlags};
+use crate::{Outcome, flags, job, report, stop};
 
 /// Compose frames, and print them, write them to a file or send them on a port
 ///
@@ -49,18 +46,18 @@ fn count(text: &str) -> Result<u64, Diagnostic> {
 }
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
-    let inputs: Vec<&Path> = args.frames.as_deref().into_iter().collect();
-    let output = Output::open(&args.output, Source::Composed, &inputs)?;
-    let mut job =
-        Job { args: &args, output, batch: Batch::new(), lines: 0, clock: Clock::default() };
+    args.frames.iter().try_for_each(|path| job().reads(path))?;
+    let seed = flags::seed(args.output.seed);
+    let output = args.output.open(seed, Format::Tree)?;
+    let mut composer = Composer::new(output).with_count(args.count).with_seed(seed);
     match &args.frames {
-        Some(path) => job.send_file(path)?,
-        None => {
-            let line = join(&args.words);
-            job.send_line(&line, &|error| Located::in_text(error, &line))?;
-        }
+        Some(path) => composer.send_file(path)?,
+        None => composer.send_line(&join(&args.words))?,
     }
-    job.output.finish()
+    if args.frames.is_some() && composer.lines_sent() == 0 && !stop::requested() {
+        report::warning("the input of -f holds no frame");
+    }
+    Ok(output::conclude(&composer.finish()?))
 }
 
 /// The shell has split the line already, so an argument that is one `name=value` keeps its spaces.
@@ -78,126 +75,4 @@ fn join(words: &[String]) -> String {
         word.chars().map(escape).collect::<String>()
     };
     words.iter().map(protect).collect::<Vec<_>>().join(" ")
-}
-
-type Locate<'a> = &'a dyn Fn(Diagnostic) -> Located;
-
-struct Job<'a> {
-    args: &'a Args,
-    output: Output,
-    batch: Batch,
-    /// Lines sent so far. Each gets random values of its own.
-    lines: u64,
-    clock: Clock,
-}
-
-impl Job<'_> {
-    fn send_file(&mut self, path: &Path) -> Result<()> {
-        // A mistake on the last line should not leave half a test on the wire.
-        if path.as_os_str() != "-" && path.is_file() {
-            self.for_each_line(path, Self::check_line)?;
-        }
-        self.for_each_line(path, Self::send_line)?;
-        if self.lines == 0 && !stop::requested() {
-            report::warning("the input of -f holds no frame");
-        }
-        Ok(())
-    }
-
-    fn for_each_line(
-        &mut self,
-        path: &Path,
-        action: fn(&mut Self, &str, Locate<'_>) -> Result<()>,
-    ) -> Result<()> {
-        let mut lines = Lines::open(path)?;
-        while !stop::requested()
-            && let Some(line) = lines.next_line()?
-        {
-            action(self, &line, &|error| {
-                Located::in_file(error, lines.name(), lines.number(), &line)
-            })?;
-            if lines.may_block() {
-                self.output.flush()?;
-            }
-        }
-        Ok(())
-    }
-
-    fn check_line(&mut self, line: &str, locate: Locate<'_>) -> Result<()> {
-        let Some(spec) = self.parse(line, locate)? else { return Ok(()) };
-        // A pipe can be read only once.
-        if spec.payload_file().is_none_or(|path| {
-            path != "-" && (Path::new(path).is_file() || !Path::new(path).exists())
-        }) {
-            let mut generator = self.generator(&spec, Some(1)).map_err(locate)?;
-            self.fill(&mut generator).map_err(locate)?;
-        }
-        Ok(())
-    }
-
-    fn send_line(&mut self, line: &str, locate: Locate<'_>) -> Result<()> {
-        let Some(spec) = self.parse(line, locate)? else { return Ok(()) };
-        let mut generator = self.generator(&spec, self.args.count).map_err(locate)?;
-        self.lines += 1;
-        let time = self.clock.time_of(spec.time(), self.output.port().is_some());
-        let total = generator.remaining();
-        let mut progress = Progress::new(total)
-            .filter(|_| !self.output.prints() && self.args.count != Some(u64::MAX));
-        let mut more = true;
-        while more && !stop::requested() {
-            more = self.fill(&mut generator).map_err(locate)?;
-            if time != spec.time().unwrap_or_default() {
-                self.batch.retime(|_| time);
-            }
-            self.output.send(&mut self.batch)?;
-            progress
-                .iter_mut()
-                .for_each(|progress| progress.advance_to(total - generator.remaining()));
-        }
-        Ok(())
-    }
-
-    fn parse(&mut self, line: &str, locate: Locate<'_>) -> Result<Option<Spec>> {
-        let Some(spec) = Spec::parse(line).map_err(locate)? else { return Ok(None) };
-        if let (Some(output), Some(payload)) = (&self.args.output.file, spec.payload_file()) {
-            ibraw_captures::protect_inputs(output, &[Path::new(payload)])?;
-        }
-        if let Some(port) = self.output.port() {
-            for name in spec.names() {
-                port.info().admit([name]).map_err(|refusal| {
-                    locate(Diagnostic::new(spec.span_of(name), refusal.to_string()))
-                })?;
-            }
-        }
-        Ok(Some(spec))
-    }
-
-    fn generator(&mut self, spec: &Spec, count: Option<u64>) -> Result<Generator, Diagnostic> {
-        let seed = self.output.seed().wrapping_add(self.lines << 32);
-        spec.generator(count, seed, &mut Host(self.output.port()))
-    }
-
-    fn fill(&mut self, generator: &mut Generator) -> Result<bool, Diagnostic> {
-        self.batch.clear();
-        generator.fill(&mut self.batch, BATCH_FRAMES, &mut Host(self.output.port()))
-    }
-}
-
-/// Gives each line its time. A line without one follows the line before at once.
-#[derive(Default)]
-struct Clock {
-    last: Timestamp,
-    first_given: Option<Timestamp>,
-}
-
-impl Clock {
-    fn time_of(&mut self, given: Option<Timestamp>, on_port: bool) -> Timestamp {
-        if let Some(given) = given {
-            // A port waits for each time, so there they count from the first that is given.
-            let origin =
-                if on_port { *self.first_given.get_or_insert(given) } else { Timestamp(0) };
-            self.last = Timestamp(0).after(given.since(origin));
-        }
-        self.last
-    }
 }

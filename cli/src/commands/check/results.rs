@@ -57,24 +57,12 @@ impl Results {
         }
     }
 
-    /// Whether the output is gone, so that there is no point in going on.
-    #[inline]
-    pub(super) fn has_failed(&self) -> bool {
-        self.failure.is_some()
-    }
-
     pub(super) fn note_drops(&mut self, drops: Option<u64>) {
         self.drops = Some(drops);
     }
 
     pub(super) fn svg(&self) -> Option<String> {
         self.plot.as_ref().map(Plot::to_svg)
-    }
-
-    /// Lets a live reader see all findings so far.
-    pub(super) fn flush(&mut self) {
-        self.print_findings(0);
-        self.write(Write::flush);
     }
 
     pub(super) fn finish(mut self, summary: &Summary) -> Result<()> {
@@ -142,6 +130,18 @@ impl Results {
             Format::Text => text::table(out, &rows, is_first),
             Format::Json => rows.iter().try_for_each(|row| json::connection(out, row)),
         });
+    }
+}
+
+impl ibraw_engine::check::Results for Results {
+    fn flush(&mut self) {
+        self.print_findings(0);
+        self.write(Write::flush);
+    }
+
+    #[inline]
+    fn has_failed(&self) -> bool {
+        self.failure.is_some()
     }
 }
 

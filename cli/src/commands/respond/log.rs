@@ -1,89 +1,27 @@
-//! What the user is told: the start, each connection, the first frame of each fault, and totals.
+//! What the user is told at the start and at the end.
 
-use std::collections::BTreeMap;
-
-use ibraw_packets::headers::{Bth, Transport};
-use ibraw_packets::{Packet, Record};
-use ibraw_peer::{Cause, Config, Event, Outcome, Path};
+use ibraw_engine::respond::Served;
+use ibraw_packets::headers::Transport;
+use ibraw_peer::Config;
 use ibraw_rawqp::PortName;
 
 use crate::report::{self, counted};
 
-#[derive(Default)]
-pub(super) struct Log {
-    pub(super) ended_connections: u64,
-    sent: u64,
-    received: u64,
-    duplicates: u64,
-    foreign: u64,
-    faulty: BTreeMap<(&'static str, Cause), u64>,
-}
-
-impl Log {
-    pub(super) fn sent(&mut self, frames: usize) {
-        self.sent += frames as u64;
+pub(super) fn totals(served: &Served) {
+    let (received, duplicates) =
+        (counted(served.received, "frame"), counted(served.duplicates, "duplicate"));
+    report::status(format_args!("received {received} ({duplicates}), sent {}", served.sent));
+    for (verb, counts) in [("dropped", &served.dropped), ("refused", &served.refused)] {
+        counts
+            .iter()
+            .for_each(|(cause, count)| report::status(format_args!("  {verb} {count}: {cause}")));
     }
-
-    pub(super) fn received(&mut self, record: Record<'_>, outcome: Outcome) {
-        if outcome == Outcome::Foreign {
-            self.foreign += 1;
-            return;
-        }
-        self.received += 1;
-        let (verb, cause) = match outcome {
-            Outcome::Dropped(cause) => ("dropped", cause),
-            Outcome::Refused(cause, _) => ("refused", cause),
-            _ => return self.duplicates += u64::from(outcome == Outcome::Duplicate),
-        };
-        let count = self.faulty.entry((verb, cause)).or_default();
-        *count += 1;
-        if *count == 1 {
-            let (number, packet) = (self.sent + self.received, Packet::new(record));
-            let to = |bth: &Bth| format!(" to QP {:#x} with PSN {}", bth.dest_qp(), bth.psn());
-            let (kind, to) = (packet.kind(), packet.bth().map(to).unwrap_or_default());
-            report::status(format_args!("frame {number}: {verb} {kind}{to}: {cause}"));
-        }
+    if served.foreign > 0 {
+        let frames = counted(served.foreign, "frame");
+        report::status(format_args!("  passed over {frames}: not RDMA, or for another address"));
     }
-
-    pub(super) fn event(&mut self, event: &Event) {
-        self.ended_connections += u64::from(matches!(event, Event::Ended { .. }));
-        report::status(match event {
-            Event::Accepted(it) => format!(
-                "QP {:#x}: accepted {} QP {:#x} of {}; MTU {}, expecting PSN {}, sending from PSN {}",
-                it.local_qpn,
-                transport_name(it.transport),
-                it.remote_qpn,
-                requester(&it.path),
-                it.mtu,
-                it.expected_psn,
-                it.send_psn,
-            ),
-            Event::Rejected { path, reason } => {
-                format!("rejected a REQ of {}: {reason}", requester(path))
-            }
-            Event::Ended { qpn, ending } => format!("QP {qpn:#x}: {ending}"),
-            Event::Failed { qpn, failure } => format!("QP {qpn:#x}: in the error state: {failure}"),
-            _ => return,
-        });
-    }
-
-    /// `lost` are the frames that the port had no room for.
-    pub(super) fn totals(&self, lost: u64) {
-        let (received, duplicates) =
-            (counted(self.received, "frame"), counted(self.duplicates, "duplicate"));
-        report::status(format_args!("received {received} ({duplicates}), sent {}", self.sent));
-        for ((verb, cause), count) in &self.faulty {
-            report::status(format_args!("  {verb} {count}: {cause}"));
-        }
-        if self.foreign > 0 {
-            let frames = counted(self.foreign, "frame");
-            report::status(format_args!(
-                "  passed over {frames}: not RDMA, or for another address"
-            ));
-        }
-        if lost > 0 {
-            report::warning(format_args!("the port lost {} on arrival", counted(lost, "frame")));
-        }
+    if let Some(lost @ 1..) = served.lost {
+        report::warning(format_args!("the port lost {} on arrival", counted(lost, "frame")));
     }
 }
 
@@ -99,7 +37,7 @@ pub(super) fn greeting(port: &PortName, config: &Config) -> String {
         transport => format!(
             "QP {:#x}: {} to QP {:#x}; MTU {}, expecting PSN {}",
             qp.qpn,
-            transport_name(transport),
+            if transport == Transport::Uc { "UC" } else { "RC" },
             qp.remote_qpn,
             qp.mtu,
             qp.expected_psn,
@@ -110,15 +48,4 @@ pub(super) fn greeting(port: &PortName, config: &Config) -> String {
     let addresses: Vec<_> = config.addresses.iter().map(ToString::to_string).collect();
     lines.push(format!("responding on {port} as {}", addresses.join(", ")));
     lines.join("\n")
-}
-
-fn transport_name(transport: Transport) -> &'static str {
-    if transport == Transport::Uc { "UC" } else { "RC" }
-}
-
-fn requester(path: &Path) -> String {
-    match path.remote_ip {
-        Some(address) => address.to_string(),
-        None => format!("LID {}", path.remote_lid.unwrap_or(0)),
-    }
 }

@@ -1,14 +1,15 @@
 //! The region's flags, and its way from and to a file.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use ibraw_engine::{FileKind, OutputFile};
 use ibraw_peer::limits::MAX_REGION_BYTES;
 use ibraw_peer::{Access, Region};
 
-use crate::flags;
+use crate::{flags, job};
 
 const HEADING: &str = "The memory region";
 
@@ -61,6 +62,7 @@ impl MemoryFlags {
     fn read(&self, path: &Path) -> Result<Vec<u8>> {
         let most = self.size.unwrap_or(MAX_REGION_BYTES);
         let name = path.display();
+        job().reads(path)?;
         match read_up_to(path, most).with_context(|| format!("cannot read {name}"))? {
             Some(bytes) => Ok(bytes),
             None if self.size.is_some() => bail!(
@@ -70,14 +72,13 @@ impl MemoryFlags {
         }
     }
 
-    /// Opens the file of `--save` now, so that a wrong name does not cost a whole run. What it
-    /// holds stays until the end.
-    pub(super) fn open_destination(&self) -> Result<Option<Destination>> {
-        let Some(path) = &self.save else { return Ok(None) };
-        let open = || File::options().write(true).create(true).truncate(false).open(path);
-        let file = (path.as_os_str() != "-").then(open).transpose();
-        let file = file.with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(Some(Destination { path: path.clone(), file }))
+    /// The file of `--save`, which may be the one of `--load`.
+    pub(super) fn open_destination(&self) -> Result<Option<OutputFile>> {
+        let open = |path: &PathBuf| match &self.load {
+            Some(loaded) => OutputFile::open_to_update(path, loaded, FileKind::Data, job()),
+            None => OutputFile::open(path, FileKind::Data, job()),
+        };
+        Ok(self.save.as_ref().map(open).transpose()?)
     }
 }
 
@@ -95,28 +96,4 @@ fn read_up_to(path: &Path, most: usize) -> io::Result<Option<Vec<u8>>> {
     bytes.try_reserve_exact(known_size as usize)?;
     source.take(most as u64 + 1).read_to_end(&mut bytes)?;
     Ok((bytes.len() <= most).then_some(bytes))
-}
-
-pub(super) struct Destination {
-    path: PathBuf,
-    /// `None` for standard output.
-    file: Option<File>,
-}
-
-impl Destination {
-    /// Writes over the old contents before cutting them, so that a full disk cannot lose a file
-    /// that was loaded and saved under one name.
-    pub(super) fn save(self, region: &Region) -> Result<()> {
-        let written = match self.file {
-            None => io::stdout().write_all(&region.bytes).and_then(|()| io::stdout().flush()),
-            Some(mut file) => file.write_all(&region.bytes).and_then(|()| {
-                if file.metadata()?.is_file() {
-                    file.set_len(region.bytes.len() as u64)
-                } else {
-                    Ok(())
-                }
-            }),
-        };
-        written.with_context(|| format!("cannot save the region to {}", self.path.display()))
-    }
 }

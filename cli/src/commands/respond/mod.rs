@@ -1,26 +1,22 @@
 //! `ibraw respond`.
 
-mod faults;
 mod log;
 mod memory;
-mod server;
-mod station;
 
 use std::net::IpAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use ibraw_engine::Recorder;
+use ibraw_engine::respond::{Responder, ResponderFaults, Server, Station};
 use ibraw_packets::headers::Transport;
 use ibraw_peer::{Config, Peer, QpSettings};
 use ibraw_rawqp::PortName;
 
-use self::faults::Harm;
 use self::memory::MemoryFlags;
-use self::server::Server;
-use self::station::Station;
-use crate::output::Recorder;
-use crate::{Outcome, flags, report, stop};
+use crate::report::{self, Located};
+use crate::{Outcome, flags, job, stop};
 
 const QP: &str = "A QP without CM";
 const EVERY_QP: &str = "Every QP";
@@ -151,15 +147,19 @@ Examples:
 pub(crate) fn run(args: Args) -> Result<Outcome> {
     let seed = flags::seed(args.seed);
     let mut config = args.config(seed)?;
-    let harm = Harm::new(&args.faults, seed, config.cm_qp.rnr_timer)?;
-    let recorder = args.recorder()?;
+    let mut faults = ResponderFaults::new(seed, config.cm_qp.rnr_timer);
+    for text in &args.faults {
+        faults.add(text).map_err(|error| Located::in_flag(error, "--fault", text))?;
+    }
+    let recorder = args.file.as_ref().map(|path| Recorder::new(path, job())).transpose()?;
+    let destination = args.memory.open_destination()?;
     config.validate()?;
 
     let station = Station::open(&args.port, &args.addresses)?;
     station.fit(&mut config)?;
-    let destination = args.memory.open_destination()?;
     let greeting = log::greeting(&args.port, &config);
-    let mut server = Server::new(Peer::new(config)?, station, harm, recorder)?;
+    let mut server = Server::new(station, Responder::new(Peer::new(config)?, faults, job()));
+    recorder.map_or(Ok(()), |recorder| server.record(recorder))?;
     stop::catch_signals()?;
     report::status(greeting);
     if args.seed.is_none() && args.faults.iter().any(|fault| fault.ends_with('%')) {
@@ -168,8 +168,11 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
 
     // The region and the recording are kept even if the port fails.
     let served = server.serve(args.duration, args.connections);
-    let saved = destination.map_or(Ok(()), |file| file.save(server.region()));
-    served.and(saved).and(server.finish()).map(|()| Outcome::Done)
+    let (responder, finished) = server.finish();
+    let saved = destination.map_or(Ok(()), |file| file.save(&responder.peer().region().bytes));
+    log::totals(responder.totals());
+    served.and(saved).and(finished)?;
+    Ok(Outcome::Done)
 }
 
 impl Args {
@@ -213,15 +216,5 @@ impl Args {
         qp.qkey = self.qkey.unwrap_or(qp.qkey);
         qp.ack_timeout = self.ack_timeout.or(qp.ack_timeout);
         Ok(qp)
-    }
-
-    fn recorder(&self) -> Result<Option<Recorder>> {
-        let Some(path) = &self.file else { return Ok(None) };
-        if self.memory.save.as_ref() == Some(path) {
-            bail!("-w and --save both name {}; give each a file of its own", path.display());
-        }
-        let kept: Vec<&Path> =
-            self.memory.load.iter().chain(&self.memory.save).map(AsRef::as_ref).collect();
-        Recorder::new(path, &kept).map(Some)
     }
 }

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use ibraw_engine::Lines;
 use ibraw_script::limits::MAX_SCRIPT_BYTES;
 use ibraw_script::{CONNECTION_VARIABLES, Script};
 
 use super::{located, suite};
-use crate::text::Lines;
+use crate::job;
 
 pub(super) struct Case {
     pub(super) name: String,
@@ -18,9 +19,7 @@ pub(super) struct Case {
 #[derive(Default)]
 pub(super) struct Library {
     pub(super) cases: Vec<Case>,
-    /// Every file that was read.
-    pub(super) files: Vec<PathBuf>,
-    /// Every word in them, in lower case.
+    /// Every word of the scripts, in lower case.
     words: HashSet<String>,
 }
 
@@ -30,7 +29,6 @@ impl Library {
         for name in names {
             library.add(name, &suite::path_of(name), suite::read)?;
         }
-        library.files.clear();
         Ok(library)
     }
 
@@ -62,7 +60,6 @@ impl Library {
             let text = read(path).map_err(|error| format!("{error:#}"))?;
             let words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
             self.words.extend(words.map(str::to_ascii_lowercase));
-            self.files.push(path.to_owned());
             Ok(text)
         };
         let script = Script::load(path, &mut files).map_err(|error| located(&error))?;
@@ -76,7 +73,7 @@ impl Library {
 
 /// Stops just past the limit, which the parser then names.
 fn read_text(path: &Path) -> Result<String> {
-    let (mut lines, mut text) = (Lines::open(path)?, String::new());
+    let (mut lines, mut text) = (Lines::open(path, job())?, String::new());
     while text.len() <= MAX_SCRIPT_BYTES
         && let Some(line) = lines.next_line()?
     {

@@ -1,0 +1,43 @@
+//! The engine's events and errors, in the words of the command line.
+
+use ibraw_engine::{Error, Event};
+
+use crate::{progress, report};
+
+pub(crate) fn show(event: Event<'_>) {
+    match event {
+        Event::Progress(done) => progress::advance_to(done),
+        Event::LongGap(_) => {
+            report::status(format_args!("{event}; --speed or --rate shortens that"))
+        }
+        Event::RequestFailed(_) => report::error(&anyhow::anyhow!("{event}")),
+        Event::Warning(_) => report::warning(event),
+        Event::UnusedFault(_) | Event::UnmetFault(_) => {
+            report::warning(format_args!("--fault {event}"))
+        }
+        Event::HistoryFull(_) => {
+            report::warning(format_args!("--last: {event}; --snaplen makes room for more"));
+        }
+        _ => report::status(event),
+    }
+}
+
+/// What to type differently. The engine knows no flags.
+pub(crate) fn advice(error: &Error) -> Option<&'static str> {
+    Some(match error {
+        Error::Snapped { .. } => "record without a snap length, or leave it out with --filter",
+        Error::NoEthernetForm { .. } => "leave the frame out with --filter",
+        Error::NoMacAddress { has_source: true, .. } => "give --set eth.dst=MAC",
+        Error::NoMacAddress { .. } => "give --set eth.dst=MAC and --set eth.src=MAC",
+        Error::StreamTooLongToLoop => "for --loop, save it to a file first",
+        Error::NoIpAddress(_) => "add one to it, or give --address",
+        Error::MtuTooLarge { .. } => "raise that, or lower --mtu",
+        Error::Thread(_) => "lower --threads",
+        Error::SendOnly(_) => "name a port that receives its frames with --peer",
+        Error::NoFramesOnMad => {
+            "try it with a request, such as \
+             `ibraw send dr-smp mad.method=get mad.attr=node-info dr.path=0 -i PORT`"
+        }
+        _ => return None,
+    })
+}

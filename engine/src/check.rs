@@ -1,0 +1,156 @@
+//! Feeds a [`Checker`] from a capture or from a port.
+
+use std::time::{Duration, Instant};
+
+use ibraw_check::{Checker, Finding, Observer, Screening, Summary};
+use ibraw_packets::{Filter, Packet, Record, Timestamp};
+use ibraw_rawqp::Port;
+
+use crate::input::Chunk;
+use crate::listen::{Listener, listen};
+use crate::{Input, Job, Result};
+
+/// An [`Observer`] that may be writing to a live reader.
+pub trait Results: Observer {
+    /// Lets the reader see all so far. It is called before each wait for frames.
+    fn flush(&mut self) {}
+
+    /// Whether the results can no longer be delivered, so that the check should end.
+    fn has_failed(&self) -> bool {
+        false
+    }
+}
+
+impl Results for Vec<Finding> {}
+
+/// A check in progress.
+pub struct Check<R> {
+    checker: Checker,
+    results: R,
+    job: Job,
+    filter: Option<Filter>,
+    /// How many more frames may pass the filter.
+    allowance: u64,
+    frames: u64,
+    /// The latest frame's time.
+    latest: Timestamp,
+}
+
+impl<R: Results> Check<R> {
+    /// A check whose findings go to `results`.
+    pub fn new(checker: Checker, results: R, job: &Job) -> Self {
+        let (job, latest) = (job.clone(), Timestamp(0));
+        Self { checker, results, job, filter: None, allowance: u64::MAX, frames: 0, latest }
+    }
+
+    /// Reports only on the frames that pass. The others are still followed.
+    #[must_use]
+    pub fn with_filter(self, filter: Option<Filter>) -> Self {
+        Self { filter, ..self }
+    }
+
+    /// Ends once this many frames have passed the filter.
+    #[must_use]
+    pub fn with_count(self, count: Option<u64>) -> Self {
+        Self { allowance: count.unwrap_or(u64::MAX), ..self }
+    }
+
+    /// Checks a capture, with other threads screening ahead where that pays. If it is cut short or
+    /// damaged, every frame before that point is checked first.
+    pub fn read(&mut self, mut input: Input) -> Result<()> {
+        // Reading ahead could find damage beyond the count.
+        if self.filter.is_none() && self.allowance == u64::MAX {
+            let screen = |chunk: &Chunk, screening: &mut Screening| screening.screen(&chunk.frames);
+            input.work_ahead(
+                Screening::default,
+                screen,
+                |Chunk { frames, first, .. }, screening| {
+                    self.checker.check_screened(*first, frames, screening, &mut self.results);
+                    self.frames += frames.len() as u64;
+                    !self.results.has_failed() && !self.job.is_stopped()
+                },
+            );
+        }
+        while !self.is_complete()
+            && !self.job.is_stopped()
+            && let Some((_, record)) = input.next_frame()
+        {
+            self.take(record);
+            if input.may_block() {
+                self.results.flush();
+            }
+        }
+        input.finish()
+    }
+
+    /// Checks a port's traffic until a stop or the end of `duration`. Returns how many frames the
+    /// port dropped, if it can tell.
+    pub fn listen(
+        &mut self,
+        port: &mut dyn Port,
+        duration: Option<Duration>,
+    ) -> Result<Option<u64>> {
+        let (job, last_heard) = (self.job.clone(), Instant::now());
+        let deadline = duration.and_then(|duration| last_heard.checked_add(duration));
+        listen(port, &mut Live { check: self, deadline, last_heard }, &job)?;
+        Ok(port.dropped()?)
+    }
+
+    /// Judges what is still open, and gives the totals and the results.
+    pub fn finish(mut self) -> (Summary, R) {
+        (self.checker.finish(&mut self.results), self.results)
+    }
+
+    #[inline]
+    fn is_complete(&self) -> bool {
+        self.allowance == 0 || self.results.has_failed()
+    }
+
+    #[inline]
+    fn take(&mut self, record: Record<'_>) {
+        if self.is_complete() {
+            return;
+        }
+        (self.frames, self.latest) = (self.frames + 1, record.time);
+        Packet::with(record, |packet| {
+            if self.filter.as_ref().is_none_or(|filter| filter.matches(self.frames, packet)) {
+                self.allowance -= 1;
+                self.checker.check(self.frames, packet, &mut self.results);
+            } else {
+                self.checker.skip(self.frames, packet, &mut self.results);
+            }
+        });
+    }
+}
+
+struct Live<'a, R> {
+    check: &'a mut Check<R>,
+    deadline: Option<Instant>,
+    last_heard: Instant,
+}
+
+impl<R: Results> Listener for Live<'_, R> {
+    #[inline]
+    fn take(&mut self, frame: Record<'_>) {
+        self.check.take(frame);
+    }
+
+    fn after_wait(&mut self, frames: usize) {
+        let Check { checker, results, latest, .. } = self.check;
+        if frames > 0 {
+            self.last_heard = Instant::now();
+        } else {
+            // The port's clock need not be ours, so only the time that has passed is used.
+            checker.advance_to(latest.after(self.last_heard.elapsed()), results);
+        }
+        results.flush();
+    }
+
+    fn is_complete(&self) -> bool {
+        self.check.is_complete()
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        self.deadline
+    }
+}

@@ -1,0 +1,105 @@
+//! The capture that a job reads: opening it, progress through it, and how it ended.
+
+mod ahead;
+
+use std::path::{Path, PathBuf};
+
+use ibraw_captures::{ReadError, Reader};
+use ibraw_packets::{Link, Record};
+
+pub(crate) use self::ahead::Chunk;
+use crate::files::{input_name, is_dash};
+use crate::{Error, Event, Job, Result};
+
+const FRAMES_PER_PROGRESS_EVENT: u64 = 4096;
+
+/// A capture being read. Damage in it ends the frames, and is reported by [`Input::finish`], so
+/// that the caller deals with every whole frame first.
+#[derive(Debug)]
+pub struct Input {
+    reader: Reader,
+    name: String,
+    /// Where it can be read again from its start.
+    path: Option<PathBuf>,
+    link: Option<Link>,
+    damage: Option<ReadError>,
+    job: Job,
+    emits_progress: bool,
+}
+
+impl Input {
+    /// Opens a file, or standard input for `-`. `link` overrides the input's link type.
+    pub fn open(path: impl AsRef<Path>, link: Option<Link>, job: &Job) -> Result<Self> {
+        let (path, name) = (path.as_ref(), input_name(path.as_ref()));
+        job.reads(path)?;
+        let reader = Reader::open(path);
+        let reader = reader.map_err(|source| Error::Open { name: name.clone(), source })?;
+        // Standard input does not start over, even where it is a file.
+        let path = (!is_dash(path) && reader.file_len().is_some()).then(|| path.to_owned());
+        Ok(Self { path, ..Self::new(reader, name, link, job) })
+    }
+
+    /// Takes its frames from `reader`. Messages call it `name`.
+    pub fn new(reader: Reader, name: impl Into<String>, link: Option<Link>, job: &Job) -> Self {
+        let reader = match link {
+            Some(link) => reader.with_link(link),
+            None => reader,
+        };
+        let (name, job) = (name.into(), job.clone());
+        Self { reader, name, path: None, link, damage: None, job, emits_progress: true }
+    }
+
+    /// The reader underneath, for what it knows of the file.
+    pub fn reader(&self) -> &Reader {
+        &self.reader
+    }
+
+    /// What opens it again from its start, if it is a regular file.
+    pub(crate) fn source(&self) -> Option<(PathBuf, Option<Link>)> {
+        Some((self.path.clone()?, self.link))
+    }
+
+    /// Leaves [`Event::Progress`] to a caller whose work is more than one pass.
+    pub(crate) fn without_progress(self) -> Self {
+        Self { emits_progress: false, ..self }
+    }
+
+    /// The next frame and its number, counted from 1.
+    #[inline(always)]
+    pub fn next_frame(&mut self) -> Option<(u64, Record<'_>)> {
+        let count = self.reader.frames_read();
+        if count.is_multiple_of(FRAMES_PER_PROGRESS_EVENT) {
+            self.emit_progress();
+        }
+        match self.reader.next_record() {
+            Ok(record) => Some((count + 1, record?)),
+            Err(damage) => {
+                self.damage = Some(damage);
+                None
+            }
+        }
+    }
+
+    /// Whether the next frame may be long in coming, so that output should be flushed now.
+    #[inline]
+    pub fn may_block(&self) -> bool {
+        self.reader.may_block()
+    }
+
+    /// How much of the input has been read, from 0 to 1, if it is a regular file.
+    pub fn fraction_read(&self) -> Option<f64> {
+        self.reader.file_len().map(|len| self.reader.bytes_read() as f64 / len.max(1) as f64)
+    }
+
+    /// Fails if the input was cut short or damaged.
+    pub fn finish(self) -> Result<()> {
+        self.damage.map_or(Ok(()), |source| Err(Error::Read { name: self.name, source }))
+    }
+
+    #[cold]
+    fn emit_progress(&self) {
+        if let Some(fraction) = self.fraction_read().filter(|_| self.emits_progress) {
+            self.job.emit(Event::Progress(fraction));
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The loops that own ports, files and the clock: all that the `ibraw` command does, as a library.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Stop a loop, and hear what happens in it | [`Job`], [`Stop`], [`Event`] |
+//! | Send, write or print frames, at a rate and with faults | [`Output`] |
+//! | Fill an output from lines of the frame language | [`Composer`] |
+//! | Fill an output from a capture, with edits | [`replay`] |
+//! | Print a capture | [`Input`], [`Decoder`], [`print`](mod@print) |
+//! | Record a port | [`capture`] |
+//! | Check a capture or a port | [`check`] |
+//! | Answer a requester | [`respond`] |
+//! | Run any [`Participant`](ibraw_packets::Participant) on a port | [`Driver`], [`FaultStage`], [`Faulty`] |
+//! | Find out what a port does to frames | [`selftest`] |
+//! | Write a report without destroying another file | [`OutputFile`], [`junit`] |
+//!
+//! The crate prints nothing of its own accord, catches no signal and keeps no global state.
+
+pub mod capture;
+pub mod check;
+mod decode;
+mod driver;
+mod error;
+mod event;
+mod fault_stage;
+mod files;
+mod host;
+mod input;
+mod job;
+pub mod junit;
+mod listen;
+mod output;
+pub mod print;
+mod recording_port;
+pub mod replay;
+pub mod respond;
+pub mod selftest;
+mod send;
+
+pub use decode::Decoder;
+pub use driver::{Driver, Ending, Traffic};
+pub use error::{Error, Result};
+pub use event::Event;
+pub use fault_stage::{FaultStage, Faulty, MAX_DELAYED_FRAMES};
+pub use files::{FileKind, Lines, MAX_LINE_BYTES, OutputFile, Recorder, Written};
+pub use host::{Host, MAX_HELD_PAYLOAD_BYTES};
+pub use input::Input;
+pub use job::{Job, Stop};
+pub use output::{Output, Requests, Sent};
+pub use recording_port::RecordingPort;
+pub use send::Composer;
+
+/// How many frames the loops gather before they hand them to a port or a file.
+pub const BATCH_FRAMES: usize = 256;

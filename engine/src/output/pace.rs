@@ -1,0 +1,80 @@
+//! When frames go: the times that a rate gives them, and the wait for those times.
+
+use std::time::{Duration, Instant};
+
+use ibraw_packets::language::Rate;
+use ibraw_packets::{Record, Timestamp};
+
+use crate::{Result, Stop};
+
+/// A sleep overshoots by about this much, so the end of each wait is spun.
+const SPIN: Duration = Duration::from_micros(150);
+
+/// Spaces frames evenly, from the first one's time. It counts from the start, so errors do not add up.
+pub(super) struct Schedule {
+    rate: Rate,
+    start: Option<Timestamp>,
+    frames: u64,
+    bytes: u64,
+}
+
+impl Schedule {
+    pub(super) fn new(rate: Rate) -> Self {
+        Self { rate, start: None, frames: 0, bytes: 0 }
+    }
+
+    #[inline]
+    pub(super) fn next(&mut self, record: Record<'_>) -> Timestamp {
+        let nanos = match self.rate {
+            Rate::Frames(rate) => self.frames as f64 * 1e9 / rate,
+            Rate::Bits(rate) => self.bytes as f64 * 8e9 / rate,
+            _ => 0.0,
+        };
+        self.frames += 1;
+        self.bytes += u64::from(record.orig_len);
+        Timestamp(self.start.get_or_insert(record.time).0.saturating_add(nanos.round() as u64))
+    }
+}
+
+/// Ties frames' times to the clock.
+pub(super) struct Pacer {
+    stop: Stop,
+    origin: Option<(Timestamp, Instant)>,
+}
+
+impl Pacer {
+    pub(super) fn new(stop: Stop) -> Self {
+        Self { stop, origin: None }
+    }
+
+    /// The first call makes `time` the present.
+    pub(super) fn start_at(&mut self, time: Timestamp) {
+        self.origin.get_or_insert_with(|| (time, Instant::now()));
+    }
+
+    pub(super) fn elapsed(&self) -> Duration {
+        self.origin.map_or(Duration::ZERO, |(_, instant)| instant.elapsed())
+    }
+
+    /// The present, in the frames' time.
+    pub(super) fn now(&self) -> Timestamp {
+        self.origin.map_or(Timestamp(0), |(time, instant)| time.after(instant.elapsed()))
+    }
+
+    /// Returns whether `time` has come, and not a stop first. `idle` passes at most the time given.
+    pub(super) fn wait_for(
+        &mut self,
+        time: Timestamp,
+        mut idle: impl FnMut(Duration) -> Result<()>,
+    ) -> Result<bool> {
+        self.start_at(time);
+        while !self.stop.is_requested() {
+            match time.since(self.now()) {
+                Duration::ZERO => return Ok(true),
+                left if left > SPIN => idle((left - SPIN).min(Stop::POLL))?,
+                _ => std::hint::spin_loop(),
+            }
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,196 @@
+//! Serves a requester: a [`Peer`] on a port, with faults and a recording.
+
+mod faults;
+mod station;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use ibraw_packets::headers::Transport;
+use ibraw_packets::{Batch, Packet, Participant, Record, Timestamp};
+use ibraw_peer::{Cause, Outcome, Path, Peer};
+
+pub use self::faults::ResponderFaults;
+use self::station::Interface;
+pub use self::station::Station;
+use crate::{Driver, Event, FaultStage, Faulty, Job, Recorder, Result};
+
+/// How long the DREQs at the end wait for their DREPs.
+const DISCONNECT_WAIT: Duration = Duration::from_millis(500);
+
+/// What a [`Responder`] has done.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Served {
+    /// RDMA frames that were addressed to it.
+    pub received: u64,
+    /// Those of them that repeated a request.
+    pub duplicates: u64,
+    /// Those of them that it dropped, by cause.
+    pub dropped: BTreeMap<Cause, u64>,
+    /// Those of them that it answered with a NAK, by cause.
+    pub refused: BTreeMap<Cause, u64>,
+    /// Frames that were not RDMA, or for another address.
+    pub foreign: u64,
+    /// Frames that it sent.
+    pub sent: u64,
+    /// Connections that have ended.
+    pub ended_connections: u64,
+    /// Frames that the port had no room for on arrival, if it can tell.
+    pub lost: Option<u64>,
+}
+
+/// A [`Peer`] with faults, which keeps totals and tells its job what happens. It has no port: a
+/// [`Server`] gives it one.
+#[derive(Debug)]
+pub struct Responder {
+    peer: Faulty<Peer>,
+    faults: ResponderFaults,
+    job: Job,
+    totals: Served,
+    /// Whether the latest frame was addressed to it.
+    took_latest: bool,
+}
+
+impl Responder {
+    /// A responder that has seen nothing yet.
+    pub fn new(peer: Peer, mut faults: ResponderFaults, job: &Job) -> Self {
+        let stage = FaultStage::new(std::mem::take(&mut faults.outgoing)).only(faults::is_rc);
+        let (peer, totals) = (Faulty::new(peer, stage), Served::default());
+        Self { peer, faults, job: job.clone(), totals, took_latest: false }
+    }
+
+    /// The peer, with its memory.
+    pub fn peer(&self) -> &Peer {
+        &self.peer.inner
+    }
+
+    /// The totals so far.
+    pub fn totals(&self) -> &Served {
+        &self.totals
+    }
+
+    /// Sends a DREQ on every connection.
+    pub fn disconnect_all(&mut self, now: Timestamp, out: &mut Batch) {
+        let before = out.len();
+        self.peer.act(now, out, |peer, out| peer.disconnect_all(now, out));
+        self.totals.sent += (out.len() - before) as u64;
+    }
+
+    /// `unsent` is how many of the frames counted as sent still wait for the port.
+    fn count(&mut self, frame: Record<'_>, outcome: Outcome, unsent: usize) {
+        let totals = &mut self.totals;
+        self.took_latest = outcome != Outcome::Foreign;
+        *if self.took_latest { &mut totals.received } else { &mut totals.foreign } += 1;
+        let (refused, counts, cause) = match outcome {
+            Outcome::Dropped(cause) => (false, &mut totals.dropped, cause),
+            Outcome::Refused(cause, _) => (true, &mut totals.refused, cause),
+            _ => return totals.duplicates += u64::from(outcome == Outcome::Duplicate),
+        };
+        let count = counts.entry(cause).or_default();
+        *count += 1;
+        if *count == 1 {
+            let number = totals.sent.saturating_sub(unsent as u64) + totals.received;
+            let packet = &Packet::new(frame);
+            self.job.emit(Event::FrameRejected { number, packet, refused, cause });
+        }
+    }
+}
+
+impl Participant for Responder {
+    fn receive(&mut self, now: Timestamp, frame: Record<'_>, out: &mut Batch) {
+        let before = out.len();
+        let outcome = self.peer.act(now, out, |peer, out| {
+            peer.receive_with(now, frame, out, |packet| self.faults.treat(packet))
+        });
+        self.totals.sent += (out.len() - before) as u64;
+        self.count(frame, outcome, out.len());
+    }
+
+    fn advance(&mut self, now: Timestamp, out: &mut Batch) {
+        let before = out.len();
+        self.peer.advance(now, out);
+        self.totals.sent += (out.len() - before) as u64;
+        while let Some(event) = self.peer.inner.next_event() {
+            let has_ended = matches!(event, ibraw_peer::Event::Ended { .. });
+            self.totals.ended_connections += u64::from(has_ended);
+            self.job.emit(Event::Responder(&event));
+        }
+    }
+
+    fn deadline(&self) -> Option<Timestamp> {
+        self.peer.deadline()
+    }
+}
+
+/// A [`Responder`] on a port.
+pub struct Server {
+    driver: Driver<Responder>,
+    /// Held for its guard against the host's own answers.
+    _host: Interface,
+}
+
+impl Server {
+    /// Frames that arrive from now on are served once [`Self::serve`] is called.
+    pub fn new(station: Station, responder: Responder) -> Self {
+        let job = responder.job.clone();
+        let mut driver = Driver::new(station.port, responder, &job);
+        driver.record_only_if(|responder| responder.took_latest);
+        Self { driver, _host: station.host }
+    }
+
+    /// Records both directions, and creates the file now.
+    pub fn record(&mut self, recorder: Recorder) -> Result<()> {
+        self.driver.record(recorder)
+    }
+
+    /// Serves until a stop, the end of `duration` or that of so many `connections`, and then ends
+    /// the connections that are left.
+    pub fn serve(&mut self, duration: Option<Duration>, connections: Option<u64>) -> Result<()> {
+        let connections = connections.unwrap_or(u64::MAX);
+        self.driver.run(duration, |responder, _| {
+            responder.totals.ended_connections >= connections || responder.peer.stage.has_failed()
+        })?;
+        self.driver.act(Responder::disconnect_all)?;
+        self.driver.wind_down(DISCONNECT_WAIT, |it, _| it.peer().connection_count() == 0).map(drop)
+    }
+
+    /// Closes the recording. The responder, with its memory and totals, comes back even if that
+    /// fails.
+    pub fn finish(self) -> (Responder, Result<()>) {
+        let (mut responder, traffic, closed) = self.driver.finish();
+        let Responder { peer, faults, job, totals, .. } = &mut responder;
+        (totals.sent, totals.lost) = (traffic.sent, traffic.dropped);
+        faults.unused_incoming().for_each(|fault| job.emit(Event::UnmetFault(fault)));
+        let applied = peer.stage.report(job);
+        (responder, applied.and(closed))
+    }
+}
+
+/// Words an event of the peer.
+pub(crate) fn describe(event: &ibraw_peer::Event, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+    use ibraw_peer::Event::{Accepted, Ended, Failed, Rejected};
+
+    let requester = |path: &Path| match path.remote_ip {
+        Some(address) => address.to_string(),
+        None => format!("LID {}", path.remote_lid.unwrap_or(0)),
+    };
+    match event {
+        Accepted(it) => write!(
+            out,
+            "QP {:#x}: accepted {} QP {:#x} of {}; MTU {}, expecting PSN {}, sending from PSN {}",
+            it.local_qpn,
+            if it.transport == Transport::Uc { "UC" } else { "RC" },
+            it.remote_qpn,
+            requester(&it.path),
+            it.mtu,
+            it.expected_psn,
+            it.send_psn,
+        ),
+        Rejected { path, reason } => write!(out, "rejected a REQ of {}: {reason}", requester(path)),
+        Ended { qpn, ending } => write!(out, "QP {qpn:#x}: {ending}"),
+        Failed { qpn, failure } => write!(out, "QP {qpn:#x}: in the error state: {failure}"),
+        other => write!(out, "{other:?}"),
+    }
+}
