@@ -35,6 +35,21 @@ impl Batch {
         &mut self.bytes[start..]
     }
 
+    /// Appends the frame that `parts` make up, and returns its bytes for patching.
+    #[inline]
+    pub fn push_parts(
+        &mut self,
+        link: crate::Link,
+        time: crate::Timestamp,
+        parts: &[&[u8]],
+    ) -> &mut [u8] {
+        let start = self.bytes.len();
+        parts.iter().for_each(|part| self.bytes.extend_from_slice(part));
+        let record = Record { bytes: &[], ..Record::new(link, &self.bytes[start..]).at(time) };
+        self.entries.push(Entry { start, end: self.bytes.len(), record });
+        &mut self.bytes[start..]
+    }
+
     /// Appends `count` copies of a record that is not empty, and returns them for patching.
     #[inline]
     pub(crate) fn push_copies(

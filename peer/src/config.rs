@@ -9,6 +9,8 @@ use ibraw_packets::headers::PSN_MASK;
 use crate::units::{MAX_MTU, mtu_code};
 use crate::{Error, QpSettings, Region};
 
+pub(crate) const DEFAULT_CNP_INTERVAL: Duration = Duration::from_micros(50);
+
 /// What a [`Peer`](crate::Peer) serves. Set `cm_port`, `qp`, or both.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -33,6 +35,8 @@ pub struct Config {
     /// Stand in for `ibraw-target listen`: each connection gets a fresh region, and the settings
     /// in its REQ's private data are obeyed.
     pub as_target: bool,
+    /// Be the server of rdma-core's `rping` on each RC connection.
+    pub rping: bool,
     /// The shortest time between two CNPs of one QP; `None` for no CNPs.
     pub cnp_interval: Option<Duration>,
     /// Decides the starting PSNs and the communication IDs.
@@ -51,7 +55,8 @@ impl Default for Config {
             cm_psn: None,
             max_mtu: MAX_MTU,
             as_target: false,
-            cnp_interval: Some(Duration::from_micros(50)),
+            rping: false,
+            cnp_interval: Some(DEFAULT_CNP_INTERVAL),
             seed: 0,
         }
     }
@@ -63,6 +68,11 @@ impl Config {
         self.qp.iter().chain([&self.cm_qp]).try_for_each(QpSettings::validate)?;
         Error::at_most("the starting PSN", self.cm_psn.unwrap_or(0), PSN_MASK)?;
         mtu_code(self.max_mtu)?;
+        if self.rping && (self.cm_port.is_none() || self.as_target || self.cm_qp.echo) {
+            return Err(Error::new(
+                "an rping server needs a CM port, and is no target and no echo",
+            ));
+        }
         self.region.validate()
     }
 }

@@ -1,7 +1,7 @@
-//! A software RDMA peer and the RDMA CM handshake, with no socket or clock.
+//! A software RDMA responder and requester, and the RDMA CM handshake, with no socket or clock.
 //!
 //! Frames and times go in; frames and deadlines come out. [`Peer`] serves RC, UC and UD requests,
-//! and [`cm::Handshake`] makes one connection from either side.
+//! [`Requester`] makes them, and [`cm::Handshake`] makes one connection from either side.
 //!
 //! ```
 //! use ibraw_packets::headers::{Aeth, Syndrome};
@@ -22,22 +22,32 @@
 //! ```
 
 mod arrival;
+mod budget;
 pub mod cm;
 mod config;
+mod congestion;
 mod error;
+mod host;
 pub mod limits;
 mod outcome;
+mod pacer;
 mod path;
 mod peer;
 mod qp;
 mod region;
+mod requester;
+mod rping;
 mod target;
 mod units;
+mod work;
 
 pub use config::Config;
-pub use error::Error;
+pub use congestion::{CongestionControl, Dcqcn, DcqcnSettings};
+pub use error::{Error, ErrorKind};
 pub use outcome::{Cause, Ending, Event, Failure, Outcome, Treatment};
 pub use path::Path;
 pub use peer::Peer;
-pub use qp::QpSettings;
+pub use qp::{QpSettings, ResumedRead};
 pub use region::{Access, Offer, Region};
+pub use requester::{Requester, RequesterConfig};
+pub use work::{Buffer, Completion, Counters, Status, WorkRequest};

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-/// CM connections at one time. A further REQ takes the place of one that has ended, or else of
+/// CM connections at one time, and the QPs of a requester. A further REQ takes the place of one that has ended, or else of
 /// one that has been silent for [`IDLE_TIME`]; otherwise it is rejected.
-pub const MAX_CONNECTIONS: usize = 1024;
+pub const MAX_CONNECTIONS: usize = 4096;
 
 /// How long a connection is safe from eviction after its last frame.
 pub const IDLE_TIME: Duration = Duration::from_secs(60);
@@ -24,7 +24,8 @@ pub const MAX_ECHO_BYTES: u32 = 16 << 20;
 /// Echoes that a QP holds until they are acknowledged. A further SEND gets an RNR NAK.
 pub const MAX_QUEUED_SENDS: usize = 256;
 
-/// Bytes held for echoes by all QPs together. From half of it on, a new SEND gets an RNR NAK.
+/// Bytes held for echoes, or for unread completions, by all QPs together. From half of it on, a new
+/// SEND gets an RNR NAK.
 pub const MAX_ALL_ECHOES_BYTES: usize = 128 << 20;
 
 /// READs, atomics and FLUSHes that a QP can answer again, and that CM lets a requester have
@@ -34,8 +35,20 @@ pub const MAX_OUTSTANDING_READS: u8 = 255;
 /// Answers that wait behind a long READ response. A further request is dropped.
 pub const MAX_QUEUED_REPLIES: usize = 1024;
 
-/// Frames that one call makes, shared among the QPs that have some waiting. Each gets at least one.
+/// Replies that one call makes, and likewise request packets. The QPs take turns.
 pub const MAX_BURST: usize = 64;
+
+/// Work requests that one QP holds until they complete.
+pub const MAX_POSTED: usize = 1 << 16;
+
+/// PSNs that one QP has in flight: half of all, since the other half means duplicates.
+pub const MAX_WINDOW: u32 = 1 << 23;
+
+/// Unread completions from which on a SEND of the peer gets an RNR NAK.
+pub const MAX_UNREAD_MESSAGES: usize = 1 << 16;
+
+/// Bytes in one ping of `rping`, as in that program. A longer one ends its connection.
+pub const MAX_RPING_BYTES: u32 = 65535;
 
 /// Events that wait to be read. Past that, the oldest is forgotten.
 pub const MAX_EVENTS: usize = 4 * MAX_CONNECTIONS;

@@ -5,10 +5,10 @@ use std::fmt;
 use ibraw_packets::headers::Syndrome;
 use ibraw_packets::mad::RejectReason;
 
-use crate::Path;
 use crate::cm::Connection;
+use crate::{Path, Status};
 
-/// What a [`Peer`](crate::Peer) did with a frame.
+/// What a [`Peer`](crate::Peer) or a [`Requester`](crate::Requester) did with a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Outcome {
@@ -104,6 +104,10 @@ pub enum Failure {
     Retries,
     /// Its own SEND got more RNR NAKs than are allowed.
     RnrRetries,
+    /// One of its work requests failed.
+    Request(Status),
+    /// Its peer does not speak the protocol of `rping`, so the connection is ended.
+    NotRping,
 }
 
 impl fmt::Display for Failure {
@@ -113,6 +117,8 @@ impl fmt::Display for Failure {
             Self::EchoRefused(syndrome) => write!(out, "its echo got {syndrome}"),
             Self::Retries => out.write_str("its echo was never acknowledged"),
             Self::RnrRetries => out.write_str("its echo got too many RNR NAKs"),
+            Self::Request(status) => write!(out, "its request failed: {status}"),
+            Self::NotRping => out.write_str("it got a SEND that rping would not send"),
         }
     }
 }
@@ -144,6 +150,8 @@ pub enum Event {
         /// Why.
         failure: Failure,
     },
+    /// The own REQ was answered with a REP, and its QP is ready.
+    Connected(Connection),
 }
 
 /// How a connection ended.
@@ -152,9 +160,9 @@ pub enum Event {
 pub enum Ending {
     /// With a DREQ, from either side.
     Disconnected,
-    /// The requester sent a REJ.
+    /// The other side sent a REJ.
     Rejected(RejectReason),
-    /// The REP or the DREQ was never answered.
+    /// A CM message was never answered.
     TimedOut,
     /// It was idle, and its place was needed.
     Evicted,

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use ibraw_packets::headers::{Bth, Eth, Grh, Ipv4, Ipv6, Lrh, Vlan};
+use ibraw_packets::headers::{Bth, Eth, Grh, Ipv4, Ipv6, Lrh, Udp, Vlan};
 use ibraw_packets::{Frame, Kind, Mac, Packet, Route, Wire};
 
 /// The bit of a P_Key that marks full membership.
@@ -10,7 +10,7 @@ pub(crate) const FULL_MEMBER: u16 = 0x8000;
 /// The ECN field within a traffic class. With both bits set, it is a congestion mark.
 pub(crate) const ECN_BITS: u8 = 3;
 /// The ECN field of a frame whose sender can slow down.
-const ECN_CAPABLE: u8 = 2;
+pub(crate) const ECN_CAPABLE: u8 = 2;
 
 /// The addresses of the frames that go to one peer. What is unset keeps the builder's default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +38,8 @@ pub struct Path {
     pub traffic_class: u8,
     /// The partition.
     pub pkey: u16,
+    /// The UDP source port of RoCE v2, which switches hash to choose a route.
+    pub source_port: Option<u16>,
 }
 
 impl Path {
@@ -57,6 +59,7 @@ impl Path {
             sl: 0,
             traffic_class: 0,
             pkey: Self::DEFAULT_PKEY,
+            source_port: None,
         }
     }
 
@@ -77,6 +80,7 @@ impl Path {
             traffic_class: 0,
             // A limited member can only be answered by a full one.
             pkey: packet.get(Bth::PKEY)? | FULL_MEMBER,
+            source_port: None,
         };
         Some(path.answering_class(traffic_class(packet)))
     }
@@ -100,9 +104,15 @@ impl Path {
             && agrees(self.remote_lid, packet.get(Lrh::SLID))
     }
 
-    /// A frame of `kind` that is addressed to the peer.
+    /// The priority that PFC pauses: the VLAN tag's, or else the upper three bits of the DSCP.
+    pub(crate) fn priority(&self) -> usize {
+        usize::from(if self.vlan.is_some() { self.sl & 7 } else { self.traffic_class >> 5 })
+    }
+
+    /// A frame of `kind` that is addressed to the peer, with MigReq set as cards set it.
     pub fn frame<'a>(&self, kind: impl Into<Kind>) -> Frame<'a> {
         let frame = Frame::new(kind).wire(self.wire).set(Bth::PKEY, self.pkey);
+        let frame = frame.set(Bth::MIG_REQ, true);
         match self.wire {
             Wire::Ib if self.remote_ip.is_none() => self.with_lrh(frame),
             Wire::Ib => self.with_grh(self.with_lrh(frame)),
@@ -114,6 +124,7 @@ impl Path {
     fn with_ip<'a>(&self, frame: Frame<'a>) -> Frame<'a> {
         let frame = self.local_ip.into_iter().fold(frame, Frame::source_ip);
         let frame = self.remote_ip.into_iter().fold(frame, Frame::destination_ip);
+        let frame = self.source_port.iter().fold(frame, |frame, it| frame.set(Udp::SPORT, *it));
         let (dscp, ecn) = (self.traffic_class >> 2, self.traffic_class & ECN_BITS);
         match self.remote_ip.or(self.local_ip) {
             Some(IpAddr::V6(_)) => frame.set(Ipv6::DSCP, dscp).set(Ipv6::ECN, ecn),

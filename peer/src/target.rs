@@ -12,7 +12,7 @@ const DEFAULT_RECEIVE_SIZE: u32 = 8192;
 
 /// What a REQ asks for.
 #[derive(Debug)]
-pub(crate) struct Wishes {
+pub(crate) struct TargetOptions {
     /// The connection's own QP.
     pub(crate) first: QpSettings,
     /// The QP that `type=` adds. It shares the region and the receive settings.
@@ -22,14 +22,14 @@ pub(crate) struct Wishes {
     access: Access,
 }
 
-impl Wishes {
+impl TargetOptions {
     /// Reads `NAME=VALUE` words on top of the connection's `settings`; `None` for a bad one.
     pub(crate) fn parse(private_data: &[u8], settings: QpSettings) -> Option<Self> {
         let text = str::from_utf8(private_data.split(|byte| *byte == 0).next()?).ok()?;
         let access = Access::READ | Access::WRITE | Access::ATOMIC;
         let receive_size = DEFAULT_RECEIVE_SIZE;
         let first = QpSettings { receive_size, echo_write_immediates: true, ..settings };
-        let mut wishes =
+        let mut options =
             Self { first, second: None, size: DEFAULT_SIZE, counting_fill: false, access };
         let mut extra = QpSettings { qpn: settings.qpn + 1, access, ..first };
         let (mut transport, mut receives, mut repost) = (None, DEFAULT_RECEIVES, true);
@@ -40,10 +40,10 @@ impl Wishes {
                 ("type", "uc") => transport = Some(Transport::Uc),
                 ("type", "ud") => transport = Some(Transport::Ud),
                 ("size", value) => {
-                    wishes.size = number(value).filter(|size| *size <= MAX_ALL_REGIONS_BYTES)?
+                    options.size = number(value).filter(|size| *size <= MAX_ALL_REGIONS_BYTES)?
                 }
-                ("fill", value @ ("zero" | "count")) => wishes.counting_fill = value == "count",
-                ("access", value) => wishes.access = value.parse().ok()?,
+                ("fill", value @ ("zero" | "count")) => options.counting_fill = value == "count",
+                ("access", value) => options.access = value.parse().ok()?,
                 ("recv", value) => receives = number(value)?,
                 ("repost", value) => repost = flag(value)?,
                 (name, value) => set_on_qp(&mut extra, name, value)?,
@@ -51,9 +51,9 @@ impl Wishes {
         }
         extra.receives = (receives == 0 || !repost).then_some(receives);
         let QpSettings { receives, receive_size, echo, qkey, .. } = extra;
-        wishes.first = QpSettings { receives, receive_size, echo, qkey, ..first };
-        wishes.second = transport.map(|transport| QpSettings { transport, ..extra });
-        extra.validate().ok().map(|()| wishes)
+        options.first = QpSettings { receives, receive_size, echo, qkey, ..first };
+        options.second = transport.map(|transport| QpSettings { transport, ..extra });
+        extra.validate().ok().map(|()| options)
     }
 
     pub(crate) fn region(&self, rkey: u32) -> Region {

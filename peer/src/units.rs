@@ -1,37 +1,20 @@
-//! PSN arithmetic, and the codes for MTUs and times.
+//! Sizes, and the codes for MTUs and times.
 
 use std::time::Duration;
 
-use ibraw_packets::headers::PSN_MASK;
 use ibraw_packets::mad::Mtu;
 
 use crate::Error;
 
 /// The largest QP number that names one QP.
 pub(crate) const MAX_QPN: u32 = 0xff_fffe;
+/// Bytes in the word of an atomic.
+pub(crate) const ATOMIC_SIZE: u32 = 8;
 pub(crate) const MAX_MTU: u16 = 4096;
 /// The largest five-bit code of a timer.
 pub(crate) const MAX_TIMER_CODE: u8 = 31;
 /// The largest retry count. For RNR NAKs it means no limit.
 pub(crate) const MAX_RETRIES: u8 = 7;
-
-pub(crate) fn psn_add(psn: u32, count: u32) -> u32 {
-    psn.wrapping_add(count) & PSN_MASK
-}
-
-pub(crate) fn psn_before(psn: u32) -> u32 {
-    psn_add(psn, PSN_MASK)
-}
-
-/// How many steps lead from `from` up to `to`.
-pub(crate) fn psn_steps(from: u32, to: u32) -> u32 {
-    to.wrapping_sub(from) & PSN_MASK
-}
-
-/// Whether `psn` is in the half of the PSN space that comes before `other`.
-pub(crate) fn psn_precedes(psn: u32, other: u32) -> bool {
-    psn_steps(other, psn) > PSN_MASK / 2
-}
 
 /// The packets of a message. An empty one takes one too.
 pub(crate) fn packet_count(bytes: usize, mtu: u16) -> u32 {

@@ -17,8 +17,8 @@ use crate::{Error, Path};
 pub struct Handshake {
     settings: Settings,
     state: State,
-    /// The way of the own REQ, on the side that connects.
-    dialled: Option<Path>,
+    /// The path of the own REQ, on the side that connects.
+    req_path: Option<Path>,
     connection: Option<Connection>,
     unanswered: Option<Unanswered>,
 }
@@ -40,10 +40,10 @@ impl Handshake {
     ) -> Result<Self, Error> {
         settings.validate(MAX_REQ_PRIVATE_DATA)?;
         let req = message::req(&path, settings)?;
-        // The caller's path may be one that cannot be built. Later messages share its fate.
+        // If this message can be built on the caller's path, so can all later ones.
         req.to_vec()?;
-        let mut handshake = Self { dialled: Some(path), ..Self::idle(settings.clone()) };
-        handshake.ask(now, req, State::Requested, out);
+        let mut handshake = Self { req_path: Some(path), ..Self::idle(settings.clone()) };
+        handshake.send_until_answered(now, req, State::Requested, out);
         Ok(handshake)
     }
 
@@ -62,7 +62,7 @@ impl Handshake {
     ) -> Self {
         let connection = Some(request.connection(settings));
         let mut handshake = Self { connection, ..Self::idle(settings.clone()) };
-        handshake.ask(now, message::rep(request, settings), State::Replied, out);
+        handshake.send_until_answered(now, message::rep(request, settings), State::Replied, out);
         handshake
     }
 
@@ -70,7 +70,7 @@ impl Handshake {
         Self {
             settings,
             state: State::Listening,
-            dialled: None,
+            req_path: None,
             connection: None,
             unanswered: None,
         }
@@ -95,7 +95,7 @@ impl Handshake {
     pub fn advance(&mut self, now: Timestamp, out: &mut Batch) {
         let Some(unanswered) = self.unanswered.as_mut().filter(|it| it.due <= now) else { return };
         let Some(left) = unanswered.repeats_left.checked_sub(1) else {
-            return self.settle(State::TimedOut);
+            return self.enter(State::TimedOut);
         };
         (unanswered.repeats_left, unanswered.due) = (left, now.after(self.settings.timeout));
         message::resend(now, &unanswered.frame, out);
@@ -103,15 +103,15 @@ impl Handshake {
 
     /// Ends the connection with a DREQ, or withdraws a REQ that has no answer yet.
     pub fn disconnect(&mut self, now: Timestamp, out: &mut Batch) {
-        match (self.state, &self.connection, &self.dialled) {
+        match (self.state, &self.connection, &self.req_path) {
             (State::Replied | State::Established, Some(connection), _) => {
-                self.ask(now, message::dreq(connection), State::Disconnecting, out);
+                self.send_until_answered(now, message::dreq(connection), State::Disconnecting, out);
             }
             (State::Requested, _, Some(path)) => {
                 message::send(now, message::withdrawal(path, self.settings.comm_id), out);
-                self.settle(State::Disconnected);
+                self.enter(State::Disconnected);
             }
-            (State::Listening, ..) => self.settle(State::Disconnected),
+            (State::Listening, ..) => self.enter(State::Disconnected),
             _ => {}
         }
     }
@@ -134,7 +134,7 @@ impl Handshake {
     /// Notes that the peer has the REP.
     pub(crate) fn establish(&mut self) {
         if self.state == State::Replied {
-            self.settle(State::Established);
+            self.enter(State::Established);
         }
     }
 
@@ -142,14 +142,14 @@ impl Handshake {
     pub(crate) fn owns(&self, message: &Message<'_>, packet: &Packet<'_>) -> bool {
         let (sender_id, own_id) = message.comm_ids();
         let Some(connection) = &self.connection else {
-            return match self.dialled {
+            return match self.req_path {
                 Some(path) => own_id == self.settings.comm_id && path.is_reverse_of(packet),
                 None => matches!(message.body, Body::Req(_)),
             };
         };
         let names_own_id = match message.body {
             Body::Req(req) => {
-                self.dialled.is_none() && req.local_ca_guid() == connection.remote_guid
+                self.req_path.is_none() && req.local_ca_guid() == connection.remote_guid
             }
             // A peer that gives up before the REP reaches it cannot know the ID.
             Body::Rej(_) => own_id == 0 || own_id == connection.local_comm_id,
@@ -172,19 +172,19 @@ impl Handshake {
             (Body::Req(_), _) => {
                 message::send(now, message.rej(RejectReason::STALE_CONNECTION), out)
             }
-            (Body::Rep(rep), Requested | Established) if self.dialled.is_some() => {
+            (Body::Rep(rep), Requested | Established) if self.req_path.is_some() => {
                 self.confirm(now, rep, out);
             }
             (Body::Mra(mra), _) => self.wait_longer(now, mra),
             (Body::Rtu(_), _) => self.establish(),
             (Body::Rej(rej), state) if !state.has_ended() => {
-                self.settle(State::Rejected(rej.reason()))
+                self.enter(State::Rejected(rej.reason()))
             }
             (Body::Dreq(dreq), state) if dreq.remote_qpn() == self.settings.qpn => {
                 message::send(now, message.drep(), out);
-                self.settle(if state.has_ended() { state } else { State::Disconnected });
+                self.enter(if state.has_ended() { state } else { State::Disconnected });
             }
-            (Body::Drep(_), Disconnecting) => self.settle(State::Disconnected),
+            (Body::Drep(_), Disconnecting) => self.enter(State::Disconnected),
             (Body::Drep(_) | Body::Rep(_) | Body::Rej(_), _) => {}
             (Body::Dreq(_) | Body::SidrReq(_), _) => return false,
         }
@@ -205,7 +205,7 @@ impl Handshake {
 
     /// Answers the REP, or its repeat, with an RTU.
     fn confirm(&mut self, now: Timestamp, rep: &CmRep, out: &mut Batch) {
-        let Some(path) = self.dialled else { return };
+        let Some(path) = self.req_path else { return };
         let connection = self.connection.get_or_insert_with(|| Connection {
             path,
             transport: self.settings.transport,
@@ -217,10 +217,12 @@ impl Handshake {
             local_comm_id: self.settings.comm_id,
             remote_comm_id: rep.local_comm_id(),
             remote_guid: rep.local_ca_guid(),
+            outstanding_reads: rep.responder_resources(),
+            rnr_retries: rep.rnr_retry_count(),
             private_data: rep.private_data().to_vec(),
         });
         message::send(now, message::rtu(connection), out);
-        self.settle(State::Established);
+        self.enter(State::Established);
     }
 
     fn wait_longer(&mut self, now: Timestamp, mra: &CmMra) {
@@ -234,16 +236,21 @@ impl Handshake {
         }
     }
 
-    /// Sends a message that is repeated until it is answered.
-    fn ask(&mut self, now: Timestamp, question: Frame<'_>, state: State, out: &mut Batch) {
+    fn send_until_answered(
+        &mut self,
+        now: Timestamp,
+        request: Frame<'_>,
+        state: State,
+        out: &mut Batch,
+    ) {
         let mut frame = Batch::new();
-        message::send(now, question, &mut frame);
+        message::send(now, request, &mut frame);
         message::resend(now, &frame, out);
         let (due, repeats_left) = (now.after(self.settings.timeout), self.settings.retries);
         (self.state, self.unanswered) = (state, Some(Unanswered { frame, due, repeats_left }));
     }
 
-    fn settle(&mut self, state: State) {
+    fn enter(&mut self, state: State) {
         (self.state, self.unanswered) = (state, None);
     }
 }

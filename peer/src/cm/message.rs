@@ -122,6 +122,7 @@ pub(super) fn req<'a>(path: &Path, settings: &'a Settings) -> Result<Frame<'a>, 
         Transport::Uc => CmTransport::UC,
         _ => CmTransport::RC,
     };
+    let ack_timeout = settings.ack_timeout.map_or(0, |time| timeout_code(time).max(1));
     let frame = (path.frame(MadKind::CmReq).set(Mad::TID, tid(settings.comm_id, 0)))
         .set(CmService::PORT, settings.port)
         .set(CmReq::LOCAL_COMM_ID, settings.comm_id)
@@ -133,6 +134,9 @@ pub(super) fn req<'a>(path: &Path, settings: &'a Settings) -> Result<Frame<'a>, 
         .set(CmReq::INITIATOR_DEPTH, settings.outstanding_reads)
         .set(CmReq::REMOTE_CM_RESPONSE_TIMEOUT, timeout_code(settings.timeout))
         .set(CmReq::MAX_CM_RETRIES, settings.retries)
+        .set(CmReq::RETRY_COUNT, settings.request_retries)
+        .set(CmReq::RNR_RETRY_COUNT, settings.rnr_retries)
+        .set(CmReq::PRIMARY.field(CmPath::LOCAL_ACK_TIMEOUT), ack_timeout)
         .set(CmReq::PARTITION_KEY, path.pkey)
         .set(CmReq::PATH_MTU, mtu_code(settings.mtu)?)
         .set(CmReq::PRIMARY.field(CmPath::TRAFFIC_CLASS), path.traffic_class)
@@ -155,6 +159,7 @@ pub(super) fn rep<'a>(request: &Request<'_>, settings: &'a Settings) -> Frame<'a
         .set(CmRep::STARTING_PSN, settings.psn)
         .set(CmRep::RESPONDER_RESOURCES, request.req.initiator_depth().min(most))
         .set(CmRep::INITIATOR_DEPTH, request.req.responder_resources().min(most))
+        .set(CmRep::RNR_RETRY_COUNT, settings.rnr_retries)
         .set(CmRep::TARGET_ACK_DELAY, ACK_DELAY)
         .payload(&settings.private_data)
 }

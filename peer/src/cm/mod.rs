@@ -35,7 +35,7 @@ use ibraw_packets::mad::RejectReason;
 
 pub use handshake::Handshake;
 
-use crate::units::{self, MAX_QPN};
+use crate::units::{self, MAX_QPN, MAX_RETRIES};
 use crate::{Error, Path};
 
 /// Bytes of the user's private data in a REQ, after the RDMA CM's own header.
@@ -44,6 +44,8 @@ pub const MAX_REQ_PRIVATE_DATA: usize = 56;
 pub const MAX_REP_PRIVATE_DATA: usize = 196;
 /// The most repeats that a REQ can announce.
 const MAX_REPEATS: u8 = 15;
+/// About a second.
+const DEFAULT_ACK_TIMEOUT_CODE: u8 = 18;
 
 /// One side's part in a connection.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,6 +71,12 @@ pub struct Settings {
     pub timeout: Duration,
     /// How often a message is sent again, up to 15.
     pub retries: u8,
+    /// The ACK timeout that a REQ gives the connection; `None` for no timeout.
+    pub ack_timeout: Option<Duration>,
+    /// The retry count that a REQ gives the connection, up to 7.
+    pub request_retries: u8,
+    /// How often the peer is to retry after RNR NAKs; 7 means no limit.
+    pub rnr_retries: u8,
 }
 
 impl Default for Settings {
@@ -84,6 +92,9 @@ impl Default for Settings {
             outstanding_reads: 8,
             timeout: Duration::from_secs(1),
             retries: 7,
+            ack_timeout: Some(units::timeout_of(DEFAULT_ACK_TIMEOUT_CODE)),
+            request_retries: MAX_RETRIES,
+            rnr_retries: MAX_RETRIES,
         }
     }
 }
@@ -101,6 +112,8 @@ impl Settings {
         Error::at_most("the QP number", self.qpn, MAX_QPN)?;
         Error::at_most("the starting PSN", self.psn, PSN_MASK)?;
         Error::at_most("the number of CM retries", self.retries, MAX_REPEATS.into())?;
+        Error::at_most("the retry count", self.request_retries, MAX_RETRIES.into())?;
+        Error::at_most("the RNR retry count", self.rnr_retries, MAX_RETRIES.into())?;
         units::mtu_code(self.mtu).map(drop)
     }
 }
@@ -128,7 +141,7 @@ pub enum State {
 }
 
 impl State {
-    /// Whether it is over, for good or ill.
+    /// Whether it has ended, in order or with a failure.
     pub fn has_ended(self) -> bool {
         matches!(self, Self::Disconnected | Self::Rejected(_) | Self::TimedOut)
     }
@@ -158,6 +171,10 @@ pub struct Connection {
     pub remote_comm_id: u32,
     /// The peer's channel adapter.
     pub remote_guid: u64,
+    /// The READs and atomics that the peer serves at once.
+    pub outstanding_reads: u8,
+    /// How often the peer wants a retry after its RNR NAKs; 7 means no limit.
+    pub rnr_retries: u8,
     /// What the peer's application sent, filled up with zeros.
     pub private_data: Vec<u8>,
 }

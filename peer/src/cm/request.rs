@@ -66,6 +66,8 @@ impl<'a> Request<'a> {
             local_comm_id: settings.comm_id,
             remote_comm_id: self.req.local_comm_id(),
             remote_guid: self.req.local_ca_guid(),
+            outstanding_reads: self.req.responder_resources(),
+            rnr_retries: self.req.rnr_retry_count(),
             private_data: self.private_data().to_vec(),
         }
     }

@@ -1,19 +1,15 @@
-//! The peer: hands each frame to its QP or to CM, and runs their timers.
+//! The responder: its addresses, its listener, and the server of `rping`.
 
 mod listener;
-mod session;
 
-use std::collections::{BTreeMap, VecDeque};
-
-use ibraw_packets::headers::{Bth, Eth, Operation, Transport};
+use ibraw_packets::headers::Eth;
 use ibraw_packets::mad::GSI_QP;
 use ibraw_packets::{Batch, Packet, Participant, Record, Timestamp};
 
 use self::listener::Listener;
-use self::session::Session;
-use crate::limits::{MAX_BURST, MAX_EVENTS};
-use crate::qp::{Context, EchoMemory, Qp};
-use crate::{Cause, Config, Error, Event, Outcome, Region, Treatment, arrival};
+use crate::host::{Host, Session, Throttle};
+use crate::qp::Qp;
+use crate::{Config, Error, Event, Failure, Outcome, Region, Treatment, arrival};
 
 /// The responder at one port.
 ///
@@ -22,50 +18,38 @@ use crate::{Cause, Config, Error, Event, Outcome, Region, Treatment, arrival};
 /// outside its region, or pass its [limits](crate::limits).
 #[derive(Debug)]
 pub struct Peer {
+    /// Its region has moved to the host.
     config: Config,
-    /// By the number of their first QP. A second one has the next number.
-    sessions: BTreeMap<u32, Session>,
+    host: Host,
     listener: Listener,
-    echo_memory: EchoMemory,
-    events: Events,
-}
-
-#[derive(Debug, Default)]
-struct Events(VecDeque<Event>);
-
-impl Events {
-    fn push(&mut self, event: Event) {
-        if self.0.len() == MAX_EVENTS {
-            self.0.pop_front();
-        }
-        self.0.push_back(event);
-    }
 }
 
 impl Peer {
     /// A peer that has seen nothing yet.
-    pub fn new(config: Config) -> Result<Self, Error> {
+    pub fn new(mut config: Config) -> Result<Self, Error> {
         config.validate()?;
-        let echo_memory = EchoMemory::default();
-        let alone = |settings| Session::alone(Qp::new(settings, None, &echo_memory));
-        let sessions = config.qp.iter().map(|settings| (settings.qpn, alone(*settings))).collect();
-        let listener = Listener::new(config.seed);
-        Ok(Self { config, sessions, listener, echo_memory, events: Events::default() })
+        let region = std::mem::replace(&mut config.region, Region::new(Vec::new()));
+        let mut host = Host::new(region, Throttle::default(), config.cnp_interval);
+        if let Some(settings) = config.qp {
+            let qp = Qp::new(settings, None, &host.shared.messages);
+            host.insert(settings.qpn, Session::alone(qp), &[]);
+        }
+        Ok(Self { listener: Listener::new(config.seed), config, host })
     }
 
     /// The memory that the QPs share.
     pub fn region(&self) -> &Region {
-        &self.config.region
+        &self.host.shared.region
     }
 
     /// The same memory's bytes, to change between two frames.
     pub fn memory_mut(&mut self) -> &mut [u8] {
-        &mut self.config.region.bytes
+        &mut self.host.shared.region.bytes
     }
 
     /// The oldest event that has not been read.
     pub fn next_event(&mut self) -> Option<Event> {
-        self.events.0.pop_front()
+        self.host.shared.events.pop()
     }
 
     /// Takes in a frame.
@@ -86,9 +70,10 @@ impl Peer {
             return Outcome::Foreign;
         }
         let outcome = arrival::intact(&packet).and_then(|bth| match bth.dest_qp() {
-            GSI_QP => self.manage(now, &packet, bth, out, treat),
-            _ => self.serve(now, &packet, bth, out, treat),
+            GSI_QP => self.receive_cm(now, &packet, bth, out, treat),
+            _ => self.host.receive(now, &packet, bth, out, treat),
         });
+        self.serve_rping(now, out);
         outcome.unwrap_or_else(Outcome::Dropped)
     }
 
@@ -103,68 +88,46 @@ impl Peer {
             && packet.addresses().is_none_or(|(_, to)| own_address(to.to_canonical()))
     }
 
-    fn serve(
-        &mut self,
-        now: Timestamp,
-        packet: &Packet<'_>,
-        bth: &Bth,
-        out: &mut Batch,
-        treat: impl FnOnce(&Packet<'_>) -> Treatment,
-    ) -> Result<Outcome, Cause> {
-        let (qpn, opcode) = (bth.dest_qp(), bth.opcode());
-        let (first, session) =
-            self.sessions.range_mut(..=qpn).next_back().ok_or(Cause::UnknownQp)?;
-        let qp = session.qps.get_mut((qpn - first) as usize).ok_or(Cause::UnknownQp)?;
-        qp.admit(packet, bth)?;
-        let forced = match treat(packet) {
-            Treatment::Ignore => return Err(Cause::Fault),
-            Treatment::Refuse(syndrome) if qp.settings().transport == Transport::Rc => {
-                Some(syndrome)
+    /// Gives each completion to its connection's rping server. Nothing else has completions.
+    fn serve_rping(&mut self, now: Timestamp, out: &mut Batch) {
+        while let Some(completion) = self.host.shared.completions.pop() {
+            let qpn = completion.qpn;
+            let is_served = self.host.update(qpn, |session, _| {
+                let (Some(server), [qp]) = (&mut session.rping, &mut session.qps[..]) else {
+                    return true;
+                };
+                let request = server.react(completion);
+                request.is_ok_and(|request| request.is_none_or(|it| qp.post(it, 0).is_ok()))
+            });
+            if is_served == Some(false) {
+                self.host.shared.events.push(Event::Failed { qpn, failure: Failure::NotRping });
+                self.host.disconnect(now, qpn, out);
             }
-            _ => None,
-        };
-        let region = session.region.as_mut().unwrap_or(&mut self.config.region);
-        let context = &mut Context { now, region, out };
-        if let Some(interval) = self.config.cnp_interval
-            && arrival::met_congestion(packet, bth)
-            && opcode.operation() != Some(Operation::Cnp)
-        {
-            qp.notify_congestion(packet, interval, context);
         }
-        let outcome = qp.receive(packet, bth, forced, context);
-        qp.advance(MAX_BURST, context);
-        session.heard(now);
-        session.report(now, &mut self.events);
-        Ok(outcome)
     }
 
     /// When [`Self::advance`] has something to do. A time in the past means at once.
     pub fn deadline(&self) -> Option<Timestamp> {
-        self.sessions.values().filter_map(Session::deadline).min()
+        self.host.deadline()
     }
 
     /// Runs the timers, and sends more of what waits its turn.
     pub fn advance(&mut self, now: Timestamp, out: &mut Batch) {
-        let is_due = |session: &Session| session.deadline().is_some_and(|due| due <= now);
-        let busy = self.sessions.values().filter(|session| is_due(session)).count();
-        let Some(quota) = MAX_BURST.checked_div(busy) else { return };
-        self.sessions.retain(|_, session| {
-            if is_due(session) {
-                session.advance(now, quota.max(1), &mut self.config.region, out);
-                session.report(now, &mut self.events);
-            }
-            !session.is_forgotten(now)
-        });
+        self.host.advance(now, out);
+        self.serve_rping(now, out);
     }
 
     /// Sends a DREQ on every connection, as a peer that is about to stop should.
     pub fn disconnect_all(&mut self, now: Timestamp, out: &mut Batch) {
-        self.sessions.values_mut().for_each(|session| session.disconnect(now, out));
+        let connections = self.host.sessions().iter().filter(|(_, it)| it.handshake.is_some());
+        for key in connections.map(|(key, _)| *key).collect::<Vec<_>>() {
+            self.host.disconnect(now, key, out);
+        }
     }
 
     /// The CM connections that have not ended.
     pub fn connection_count(&self) -> usize {
-        self.sessions.values().filter(|session| session.live().is_some()).count()
+        self.host.sessions().values().filter(|session| session.live().is_some()).count()
     }
 }
 

@@ -4,27 +4,26 @@
 
 use std::ops::Range;
 
-use ibraw_packets::Packet;
 use ibraw_packets::headers::{
-    AtomicEth, Bth, Feth, Ieth, ImmDt, Operation, Position, Reth, Transport,
+    AtomicEth, Bth, Feth, Ieth, ImmDt, MemoryAccess, Operation, Position, Reth, Transport,
 };
+use ibraw_packets::{Packet, Psn};
 
 use super::QpSettings;
-use super::echo::{Echo, EchoMemory};
+use crate::budget::{Budget, Charge};
 use crate::limits::MAX_MESSAGE_BYTES;
 use crate::region::Span;
-use crate::units::MAX_MTU;
+use crate::units::{ATOMIC_SIZE, MAX_MTU};
 use crate::{Access, Cause, Region};
 
-const ATOMIC_SIZE: u32 = 8;
 const FLUSH_RANGE: u8 = 0;
 const FLUSH_REGION: u8 = 1;
 /// Global visibility, persistence, or both.
 const FLUSH_PLACEMENTS: std::ops::RangeInclusive<u8> = 1..=3;
 
-/// What a request came to, which decides its answer.
+/// The result of a request, which decides its answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Done {
+pub(super) enum Executed {
     /// A packet of a SEND or a WRITE.
     Placed,
     /// A READ of these bytes of the region.
@@ -32,38 +31,48 @@ pub(super) enum Done {
     /// An atomic, which found this value.
     Atomic(u64),
     /// A FLUSH or an ATOMIC WRITE. An empty READ response answers both.
-    Settled,
+    EmptyResponse,
+}
+
+/// A SEND, or a WRITE's immediate data, that is kept for an echo or a completion.
+#[derive(Debug)]
+pub(super) struct Received {
+    /// Of a SEND's first packet, or of the one with the WRITE's immediate data.
+    pub(super) psn: Psn,
+    pub(super) bytes: Vec<u8>,
+    pub(super) immediate: Option<u32>,
+    pub(super) charge: Charge,
 }
 
 /// A message whose last packet is still to come.
 #[derive(Debug)]
-enum Open {
-    Send { received: usize, echo: Option<Echo> },
+enum Unfinished {
+    Send { received: usize, kept: Option<Received> },
     Write { rest: Range<usize> },
 }
 
 #[derive(Debug)]
 pub(super) struct Executor {
     settings: QpSettings,
-    memory: EchoMemory,
-    open: Option<Open>,
-    finished_echo: Option<Echo>,
+    messages: Budget,
+    unfinished: Option<Unfinished>,
+    finished: Option<Received>,
     /// The key is revoked for this QP alone, like that of a memory window bound to it.
     key_invalidated: bool,
 }
 
 impl Executor {
-    pub(super) fn new(settings: QpSettings, memory: &EchoMemory) -> Self {
-        let memory = memory.clone();
-        Self { settings, memory, open: None, finished_echo: None, key_invalidated: false }
+    pub(super) fn new(settings: QpSettings, messages: &Budget) -> Self {
+        let messages = messages.clone();
+        Self { settings, messages, unfinished: None, finished: None, key_invalidated: false }
     }
 
     pub(super) fn abandon_message(&mut self) {
-        self.open = None;
+        self.unfinished = None;
     }
 
-    pub(super) fn take_echo(&mut self) -> Option<Echo> {
-        self.finished_echo.take()
+    pub(super) fn take_message(&mut self) -> Option<Received> {
+        self.finished.take()
     }
 
     pub(super) fn execute(
@@ -71,14 +80,14 @@ impl Executor {
         packet: &Packet<'_>,
         bth: &Bth,
         region: &mut Region,
-        echo_room: bool,
-    ) -> Result<Done, Cause> {
+        has_room: bool,
+    ) -> Result<Executed, Cause> {
         let opcode = bth.opcode();
         let (operation, position) =
             opcode.operation().zip(opcode.position()).ok_or(Cause::Unsupported)?;
-        let open_operation = self.open.as_ref().map(|open| match open {
-            Open::Send { .. } => Operation::Send,
-            Open::Write { .. } => Operation::Write,
+        let open_operation = self.unfinished.as_ref().map(|message| match message {
+            Unfinished::Send { .. } => Operation::Send,
+            Unfinished::Write { .. } => Operation::Write,
         });
         if open_operation != (!position.starts()).then_some(operation) {
             return Err(Cause::OpcodeSequence);
@@ -88,9 +97,9 @@ impl Executor {
         }
         self.check_length(packet, bth, operation, position)?;
         match operation {
-            Operation::Send => self.send(packet, position, region, echo_room),
-            Operation::Write => self.write(packet, position, region, echo_room),
-            Operation::ReadRequest => self.readable(reth_span(packet)?, region).map(Done::Read),
+            Operation::Send => self.send(packet, position, region, has_room),
+            Operation::Write => self.write(packet, position, region, has_room),
+            Operation::ReadRequest => self.readable(reth_span(packet)?, region).map(Executed::Read),
             Operation::CmpSwap | Operation::FetchAdd => self.atomic(packet, operation, region),
             Operation::AtomicWrite => self.atomic_write(packet, region),
             Operation::Flush => self.flush(packet, region),
@@ -119,14 +128,29 @@ impl Executor {
         if allowed.contains(&len) && padded && whole { Ok(()) } else { Err(Cause::Length) }
     }
 
-    fn check_receive(&self, echoes: bool, echo_room: bool) -> Result<(), Cause> {
-        let blocked = echoes && !(echo_room && self.memory.admits_message());
-        if blocked || self.settings.receives == Some(0) { Err(Cause::NoReceive) } else { Ok(()) }
+    /// Checks that a receive is free, and starts to keep the message if the QP `keeps` it.
+    fn take_receive(
+        &self,
+        packet: &Packet<'_>,
+        keeps: bool,
+        has_room: bool,
+    ) -> Result<Option<Received>, Cause> {
+        // Half of the budget is reserved for messages that have begun, which cannot be put off.
+        let is_blocked = keeps && (!has_room || self.messages.is_half_used());
+        if is_blocked || self.settings.receives == Some(0) {
+            return Err(Cause::NoReceive);
+        }
+        Ok(keeps.then(|| Received {
+            psn: Psn::new(packet.get(Bth::PSN).unwrap_or(0)),
+            bytes: Vec::new(),
+            immediate: None,
+            charge: self.messages.open_charge(),
+        }))
     }
 
-    fn complete_receive(&mut self, packet: &Packet<'_>, echo: Option<Echo>) {
+    fn complete_receive(&mut self, packet: &Packet<'_>, kept: Option<Received>) {
         self.settings.receives = self.settings.receives.map(|left| left.saturating_sub(1));
-        self.finished_echo = echo.map(|echo| echo.with_immediate(packet.get(ImmDt::DATA)));
+        self.finished = kept.map(|kept| Received { immediate: packet.get(ImmDt::DATA), ..kept });
     }
 
     fn send(
@@ -134,21 +158,21 @@ impl Executor {
         packet: &Packet<'_>,
         position: Position,
         region: &Region,
-        echo_room: bool,
-    ) -> Result<Done, Cause> {
-        let (received, mut echo) = match self.open.take() {
-            Some(Open::Send { received, echo }) => (received, echo),
-            _ => {
-                self.check_receive(self.settings.echo, echo_room)?;
-                (0, self.settings.echo.then(|| Echo::new(&self.memory)))
-            }
+        has_room: bool,
+    ) -> Result<Executed, Cause> {
+        let (received, mut kept) = match self.unfinished.take() {
+            Some(Unfinished::Send { received, kept }) => (received, kept),
+            _ => (0, self.take_receive(packet, self.settings.keeps_sends(), has_room)?),
         };
         let received = received + packet.payload().len();
         if received > self.settings.longest_send() {
             return Err(Cause::TooLong);
         }
-        if let Some(echo) = &mut echo {
-            echo.extend(packet.payload())?;
+        if let Some(kept) = &mut kept {
+            if !kept.charge.try_add(packet.payload().len()) {
+                return Err(Cause::Overload);
+            }
+            kept.bytes.extend_from_slice(packet.payload());
         }
         if let Some(rkey) = packet.get(Ieth::RKEY) {
             if rkey != region.rkey {
@@ -157,11 +181,11 @@ impl Executor {
             self.key_invalidated = true;
         }
         if position.ends() {
-            self.complete_receive(packet, echo);
+            self.complete_receive(packet, kept);
         } else {
-            self.open = Some(Open::Send { received, echo });
+            self.unfinished = Some(Unfinished::Send { received, kept });
         }
-        Ok(Done::Placed)
+        Ok(Executed::Placed)
     }
 
     fn write(
@@ -169,15 +193,13 @@ impl Executor {
         packet: &Packet<'_>,
         position: Position,
         region: &mut Region,
-        echo_room: bool,
-    ) -> Result<Done, Cause> {
+        has_room: bool,
+    ) -> Result<Executed, Cause> {
         let notifies = packet.header::<ImmDt>().is_some();
-        let echoes = self.settings.echo && self.settings.echo_write_immediates;
-        if notifies {
-            self.check_receive(echoes, echo_room)?;
-        }
-        let rest = match &self.open {
-            Some(Open::Write { rest }) => rest.clone(),
+        let keeps = self.settings.keeps_write_immediates();
+        let kept = if notifies { self.take_receive(packet, keeps, has_room)? } else { None };
+        let rest = match &self.unfinished {
+            Some(Unfinished::Write { rest }) => rest.clone(),
             _ => self.locate_unless_empty(reth_span(packet)?, Access::WRITE, region)?,
         };
         let payload = packet.payload();
@@ -186,11 +208,11 @@ impl Executor {
         }
         let end = rest.start + payload.len();
         region.bytes.get_mut(rest.start..end).ok_or(Cause::Bounds)?.copy_from_slice(payload);
-        self.open = (!position.ends()).then_some(Open::Write { rest: end..rest.end });
+        self.unfinished = (!position.ends()).then_some(Unfinished::Write { rest: end..rest.end });
         if notifies {
-            self.complete_receive(packet, echoes.then(|| Echo::new(&self.memory)));
+            self.complete_receive(packet, kept);
         }
-        Ok(Done::Placed)
+        Ok(Executed::Placed)
     }
 
     pub(super) fn readable(&self, span: Span, region: &Region) -> Result<Range<usize>, Cause> {
@@ -203,7 +225,7 @@ impl Executor {
         packet: &Packet<'_>,
         operation: Operation,
         region: &mut Region,
-    ) -> Result<Done, Cause> {
+    ) -> Result<Executed, Cause> {
         let header = packet.header::<AtomicEth>().ok_or(Cause::Length)?;
         let span = Span { va: header.va(), rkey: header.rkey(), len: ATOMIC_SIZE };
         let word = self.word(span, Access::ATOMIC, region)?;
@@ -213,18 +235,18 @@ impl Executor {
         } else if original == header.compare() {
             *word = header.swap_add().to_le_bytes();
         }
-        Ok(Done::Atomic(original))
+        Ok(Executed::Atomic(original))
     }
 
-    fn atomic_write(&self, packet: &Packet<'_>, region: &mut Region) -> Result<Done, Cause> {
+    fn atomic_write(&self, packet: &Packet<'_>, region: &mut Region) -> Result<Executed, Cause> {
         let span = reth_span(packet)?;
         let value = packet.payload().try_into().ok().filter(|_| span.len == ATOMIC_SIZE);
         *self.word(span, Access::WRITE, region)? = value.ok_or(Cause::Length)?;
-        Ok(Done::Settled)
+        Ok(Executed::EmptyResponse)
     }
 
     /// Every earlier write is in the region already, so only the checks remain.
-    fn flush(&self, packet: &Packet<'_>, region: &Region) -> Result<Done, Cause> {
+    fn flush(&self, packet: &Packet<'_>, region: &Region) -> Result<Executed, Cause> {
         let (header, span) = (packet.header::<Feth>().ok_or(Cause::Length)?, reth_span(packet)?);
         let span = match header.sel() {
             _ if !FLUSH_PLACEMENTS.contains(&header.plt()) => return Err(Cause::Unsupported),
@@ -232,7 +254,7 @@ impl Executor {
             FLUSH_REGION => Span { va: region.va, len: 0, ..span },
             _ => return Err(Cause::Unsupported),
         };
-        self.locate(span, Access::FLUSH, region).map(|_| Done::Settled)
+        self.locate(span, Access::FLUSH, region).map(|_| Executed::EmptyResponse)
     }
 
     fn word<'a>(
@@ -264,11 +286,11 @@ impl Executor {
 }
 
 fn rights_for(operation: Operation) -> Access {
-    match operation {
-        Operation::ReadRequest => Access::READ,
-        Operation::Write | Operation::AtomicWrite => Access::WRITE,
-        Operation::CmpSwap | Operation::FetchAdd => Access::ATOMIC,
-        Operation::Flush => Access::FLUSH,
+    match operation.memory_access() {
+        Some(MemoryAccess::Read) => Access::READ,
+        Some(MemoryAccess::Write) => Access::WRITE,
+        Some(MemoryAccess::Atomic) => Access::ATOMIC,
+        Some(MemoryAccess::Flush) => Access::FLUSH,
         _ => Access::NONE,
     }
 }

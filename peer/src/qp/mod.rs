@@ -1,50 +1,59 @@
-//! A queue pair: it answers requests, and sends echoes.
+//! A queue pair: a responder for the peer's requests, and a send queue for its own.
 
-mod echo;
 mod execute;
 mod framer;
 mod replies;
 mod responder;
+mod send_queue;
 mod settings;
 
 use std::time::Duration;
 
-use ibraw_packets::headers::{Bth, Deth, ImmDt, Opcode, Operation, Syndrome, Transport};
-use ibraw_packets::{Batch, Packet, Timestamp};
+use ibraw_packets::headers::{Bth, Deth, Opcode, Operation, Syndrome, Transport};
+use ibraw_packets::{Batch, Packet, Psn, Timestamp};
 
-pub(crate) use echo::EchoMemory;
-pub use settings::QpSettings;
+pub use settings::{QpSettings, ResumedRead};
 
-use self::echo::Sender;
+use self::execute::Received;
 use self::framer::{Framer, Outgoing};
 use self::responder::Responder;
-use crate::{Cause, Failure, Outcome, Path, Region, arrival};
+use self::send_queue::SendQueue;
+use crate::budget::Budget;
+use crate::host::{Completions, Throttle};
+use crate::limits::{MAX_POSTED, MAX_QUEUED_SENDS};
+use crate::{
+    Cause, Completion, CongestionControl, Counters, Error, ErrorKind, Failure, Outcome, Path,
+    Region, Status, WorkRequest, arrival,
+};
 
-/// What a QP needs from its peer while it works.
+/// What a QP needs from its host while it works.
 pub(crate) struct Context<'a> {
     pub(crate) now: Timestamp,
     pub(crate) region: &'a mut Region,
+    pub(crate) throttle: &'a mut Throttle,
+    pub(crate) completions: &'a mut Completions,
     pub(crate) out: &'a mut Batch,
 }
 
 #[derive(Debug)]
 pub(crate) struct Qp {
     settings: QpSettings,
-    /// A QP that was set up out of band learns its path from the first frame.
+    /// A QP that was set up with no path learns it from the first frame.
     framer: Option<Framer>,
     responder: Responder,
-    sender: Sender,
+    requests: SendQueue,
     failure: Option<Failure>,
     failure_reported: bool,
     last_cnp: Option<Timestamp>,
 }
 
 impl Qp {
-    pub(crate) fn new(settings: QpSettings, path: Option<Path>, memory: &EchoMemory) -> Self {
+    /// Incoming messages that it keeps count against `messages`.
+    pub(crate) fn new(settings: QpSettings, path: Option<Path>, messages: &Budget) -> Self {
         Self {
             framer: path.map(Framer::new),
-            responder: Responder::new(settings, memory),
-            sender: Sender::new(settings),
+            responder: Responder::new(settings, messages),
+            requests: SendQueue::new(settings),
             settings,
             failure: None,
             failure_reported: false,
@@ -54,6 +63,37 @@ impl Qp {
 
     pub(crate) fn settings(&self) -> &QpSettings {
         &self.settings
+    }
+
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.framer.as_ref().map(Framer::path)
+    }
+
+    pub(crate) fn counters(&self) -> Counters {
+        self.requests.counters
+    }
+
+    pub(crate) fn packets_in_flight(&self) -> u64 {
+        self.requests.packets_in_flight()
+    }
+
+    pub(crate) fn set_congestion_control(&mut self, control: Box<dyn CongestionControl>) {
+        self.requests.set_congestion_control(control);
+    }
+
+    pub(crate) fn post(&mut self, request: WorkRequest, memory_size: usize) -> Result<(), Error> {
+        let qpn = self.settings.qpn;
+        if let Some(failure) = self.failure {
+            let message = format!("QP {qpn:#x} is in the error state: {failure}");
+            return Err(Error::of_kind(ErrorKind::QpNotReady, message));
+        }
+        if self.requests.len() >= MAX_POSTED {
+            let message = format!("QP {qpn:#x} has {MAX_POSTED} work requests, which is the limit");
+            return Err(Error::of_kind(ErrorKind::Full, message));
+        }
+        request.validate(&self.settings, memory_size)?;
+        self.requests.post(request, None);
+        Ok(())
     }
 
     /// Checks that the packet is one for this QP to act on.
@@ -66,15 +106,17 @@ impl Qp {
         if !arrival::pkeys_match(bth.pkey(), self.settings.pkey) {
             return Err(Cause::PKey);
         }
-        if packet.get(Deth::QKEY).is_some_and(|qkey| qkey != self.settings.qkey) {
+        let is_datagram = self.settings.transport == Transport::Ud;
+        if is_datagram && packet.get(Deth::QKEY).is_some_and(|qkey| qkey != self.settings.qkey) {
             return Err(Cause::QKey);
         }
-        let sender = packet.addresses().map(|(source, _)| source.to_canonical());
-        if self.settings.remote_ip.is_some_and(|wanted| Some(wanted.to_canonical()) != sender) {
+        let sender = || packet.addresses().map(|(source, _)| source.to_canonical());
+        if self.settings.remote_ip.is_some_and(|wanted| Some(wanted.to_canonical()) != sender()) {
             return Err(Cause::WrongSender);
         }
-        if !self.framer.as_ref().is_some_and(|framer| framer.path().is_reverse_of(packet)) {
-            if self.framer.is_some() && self.settings.transport != Transport::Ud {
+        if !self.path().is_some_and(|path| path.is_reverse_of(packet)) {
+            // Only a UD QP that has no sends of its own can turn to each sender.
+            if self.framer.is_some() && (!is_datagram || self.settings.reports_messages) {
                 return Err(Cause::WrongSender);
             }
             let back = Path::reverse_of(packet).ok_or(Cause::Malformed)?;
@@ -92,35 +134,79 @@ impl Qp {
         context: &mut Context<'_>,
     ) -> Outcome {
         let outcome = match (bth.opcode().operation(), forced) {
-            (Some(Operation::Cnp), _) => Outcome::Served,
-            (Some(operation), _) if operation.is_response() => {
-                self.sender.answer(context.now, packet, bth)
+            (Some(Operation::Cnp), _) => {
+                self.requests.receive_cnp(context.now);
+                Outcome::Served
             }
-            (_, Some(syndrome)) => self.responder.force(bth.psn(), syndrome),
-            _ => self.request(packet, bth, context),
+            (Some(operation), _) if operation.is_response() => {
+                if bth.becn() {
+                    self.requests.receive_cnp(context.now);
+                }
+                self.requests.receive_response(packet, bth, context)
+            }
+            (_, Some(syndrome)) => self.responder.force(Psn::new(bth.psn()), syndrome),
+            _ => self.receive_request(packet, bth, context),
         };
-        self.note_failure();
+        self.note_failure(context);
         outcome
     }
 
-    fn request(&mut self, packet: &Packet<'_>, bth: &Bth, context: &mut Context<'_>) -> Outcome {
-        let outcome = self.responder.request(packet, bth, context.region, self.sender.has_room());
-        let Some(echo) = self.responder.take_echo() else { return outcome };
-        match (packet.get(Deth::SRC_QP), &mut self.framer) {
+    fn receive_request(
+        &mut self,
+        packet: &Packet<'_>,
+        bth: &Bth,
+        context: &mut Context<'_>,
+    ) -> Outcome {
+        let has_room = match self.settings.echo {
+            true => self.requests.len() < MAX_QUEUED_SENDS,
+            false => context.completions.has_room(),
+        };
+        let outcome = self.responder.request(packet, bth, context.region, has_room);
+        match self.responder.take_message() {
+            Some(message) if self.settings.echo => self.echo(message, packet, bth, context),
+            Some(message) => self.report(message, bth, context),
+            None => {}
+        }
+        outcome
+    }
+
+    fn echo(&mut self, message: Received, last: &Packet<'_>, bth: &Bth, context: &mut Context<'_>) {
+        let Received { bytes, immediate, charge, .. } = message;
+        match (last.get(Deth::SRC_QP), &mut self.framer) {
             // A datagram's answer cannot wait: the next one may come from elsewhere.
             (Some(source), Some(framer)) => {
-                let opcode = bth.opcode();
                 let datagram = Outgoing {
-                    datagram: (self.settings.qkey, self.settings.qpn),
-                    immediate: packet.get(ImmDt::DATA).unwrap_or(0),
-                    payload: echo.bytes(),
-                    ..Outgoing::new(opcode, source, self.sender.take_psn())
+                    qkey: self.settings.qkey,
+                    source_qp: self.settings.qpn,
+                    immediate_or_key: immediate.unwrap_or(0),
+                    payload: &bytes,
+                    ..Outgoing::new(bth.opcode(), source, self.requests.take_psn())
                 };
                 framer.push(context.now, &datagram, context.out);
             }
-            _ => self.sender.queue(echo),
+            _ => {
+                let request = WorkRequest { immediate, ..WorkRequest::send(bytes) };
+                self.requests.post(request, Some(charge));
+            }
         }
-        outcome
+    }
+
+    fn report(&self, message: Received, bth: &Bth, context: &mut Context<'_>) {
+        let completion = Completion {
+            id: 0,
+            qpn: self.settings.qpn,
+            operation: bth.opcode().operation().unwrap_or(Operation::Send),
+            incoming: true,
+            status: Status::Success,
+            psn: message.psn,
+            offset: 0,
+            buffer: message.bytes.into(),
+            original: None,
+            immediate: message.immediate,
+            started: context.now,
+            finished: context.now,
+        };
+        context.completions.push(completion, Some(message.charge));
     }
 
     /// Answers a congestion mark with a CNP, unless the last one is younger than `interval`.
@@ -133,28 +219,44 @@ impl Qp {
         let due = self.last_cnp.is_none_or(|last| context.now.since(last) >= interval);
         if let Some(framer) = self.framer.as_mut().filter(|_| due) {
             let source = packet.get(Deth::SRC_QP).unwrap_or(self.settings.remote_qpn);
-            framer.push(context.now, &Outgoing::new(Opcode::CNP, source, 0), context.out);
+            let cnp = Outgoing::new(Opcode::CNP, source, Psn::default());
+            framer.push(context.now, &cnp, context.out);
             self.last_cnp = Some(context.now);
         }
     }
 
-    /// Runs the timer, and sends up to `quota` frames each of replies and of echoes.
-    pub(crate) fn advance(&mut self, quota: usize, context: &mut Context<'_>) {
-        self.sender.expire(context.now);
-        self.note_failure();
-        let Some(framer) = &mut self.framer else { return };
-        let mut send = |packet: &Outgoing<'_>| framer.push(context.now, packet, context.out);
-        self.responder.replies.send(quota, &context.region.bytes, &mut send);
-        self.sender.send(context.now, quota, &mut send);
+    pub(crate) fn has_replies(&self) -> bool {
+        !self.responder.replies.is_empty()
     }
 
-    /// Whether frames wait for their turn.
-    pub(crate) fn has_backlog(&self) -> bool {
-        !self.responder.replies.is_empty() || self.sender.can_send()
+    /// Sends up to `quota` replies, and returns how many.
+    pub(crate) fn send_replies(&mut self, quota: usize, context: &mut Context<'_>) -> usize {
+        let Some(framer) = &mut self.framer else { return 0 };
+        let send = |packet: &Outgoing<'_>| framer.push(context.now, packet, context.out);
+        self.responder.replies.send(quota, &context.region.bytes, send)
     }
 
-    pub(crate) fn deadline(&self) -> Option<Timestamp> {
-        if self.has_backlog() { Some(Timestamp(0)) } else { self.sender.deadline() }
+    pub(crate) fn has_requests(&self, now: Timestamp) -> bool {
+        self.requests.can_send(now)
+    }
+
+    /// Sends up to `quota` request packets, and returns how many.
+    pub(crate) fn send_requests(&mut self, quota: usize, context: &mut Context<'_>) -> usize {
+        self.framer.as_mut().map_or(0, |framer| self.requests.send(quota, framer, context))
+    }
+
+    pub(crate) fn deadline(&self, now: Timestamp) -> Option<Timestamp> {
+        self.requests.deadline(now)
+    }
+
+    pub(crate) fn run_timer(&mut self, context: &mut Context<'_>) {
+        self.requests.run_timer(context.now);
+        self.note_failure(context);
+    }
+
+    /// Completes all work requests as flushed.
+    pub(crate) fn flush(&mut self, now: Timestamp, completions: &mut Completions) {
+        self.requests.flush(now, completions);
     }
 
     /// The failure, the first time that this is asked after it.
@@ -163,13 +265,19 @@ impl Qp {
     }
 
     /// Replies that are already queued still go out, since the NAK is among them.
-    fn note_failure(&mut self) {
+    fn note_failure(&mut self, context: &mut Context<'_>) {
+        let as_requester = self.requests.failure().map(|status| match status {
+            Status::Refused(syndrome) if self.settings.echo => Failure::EchoRefused(syndrome),
+            Status::RetriesExceeded if self.settings.echo => Failure::Retries,
+            Status::RnrRetriesExceeded if self.settings.echo => Failure::RnrRetries,
+            status => Failure::Request(status),
+        });
         if self.failure.is_none()
-            && let Some(failure) = self.responder.failure().or(self.sender.failure())
+            && let Some(failure) = self.responder.failure().or(as_requester)
         {
             self.failure = Some(failure);
             self.responder.abandon_message();
-            self.sender.abandon();
+            self.flush(context.now, context.completions);
         }
     }
 }

@@ -6,11 +6,12 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use ibraw_packets::Psn;
 use ibraw_packets::headers::{Opcode, Syndrome};
 
 use super::framer::Outgoing;
 use crate::limits::MAX_QUEUED_REPLIES;
-use crate::units::{packet_count, psn_add, psn_precedes};
+use crate::units::packet_count;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Reply {
@@ -28,8 +29,8 @@ impl Reply {
 #[derive(Debug)]
 struct Queued {
     /// Of the next packet.
-    psn: u32,
-    msn: u32,
+    psn: Psn,
+    msn: Psn,
     reply: Reply,
 }
 
@@ -54,7 +55,7 @@ impl Replies {
     }
 
     /// An ACK replaces one that is just before it, since it covers that too.
-    pub(super) fn push(&mut self, psn: u32, msn: u32, reply: Reply) {
+    pub(super) fn push(&mut self, psn: Psn, msn: Psn, reply: Reply) {
         if reply == Reply::Ack(Syndrome::ACK) {
             self.queue.pop_back_if(|last| last.reply == reply);
         }
@@ -62,24 +63,25 @@ impl Replies {
     }
 
     /// Forgets the answers that reach `psn` or beyond: the requester has gone back to it.
-    pub(super) fn cancel_from(&mut self, psn: u32) {
+    pub(super) fn cancel_from(&mut self, psn: Psn) {
         self.queue.retain(|queued| {
             let packets = match &queued.reply {
                 Reply::Read { rest, .. } => packet_count(rest.len(), self.mtu),
                 _ => 1,
             };
-            psn_precedes(psn_add(queued.psn, packets - 1), psn)
+            (queued.psn + (packets - 1)).is_before(psn)
         });
     }
 
+    /// Sends up to `quota` packets, and returns how many.
     pub(super) fn send(
         &mut self,
         quota: usize,
         memory: &[u8],
         mut send: impl FnMut(&Outgoing<'_>),
-    ) {
-        for _ in 0..quota {
-            let Some(Queued { psn, msn, reply }) = self.queue.front_mut() else { return };
+    ) -> usize {
+        for count in 0..quota {
+            let Some(Queued { psn, msn, reply }) = self.queue.front_mut() else { return count };
             let mut packet = Outgoing::new(Opcode::RC_ACK, self.remote_qpn, *psn);
             packet.msn = *msn;
             let mut finished = true;
@@ -93,7 +95,7 @@ impl Replies {
                     finished = end == rest.end;
                     packet.opcode = read_response(*started, finished);
                     packet.payload = &memory[rest.start..end];
-                    (rest.start, *started, *psn) = (end, true, psn_add(*psn, 1));
+                    (rest.start, *started, *psn) = (end, true, *psn + 1);
                 }
             }
             send(&packet);
@@ -101,6 +103,7 @@ impl Replies {
                 self.queue.pop_front();
             }
         }
+        quota
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use ibraw_packets::headers::{PSN_MASK, Transport};
 use ibraw_packets::mad::GSI_QP;
 
-use crate::limits::{MAX_ECHO_BYTES, MAX_MESSAGE_BYTES};
+use crate::limits::{MAX_ECHO_BYTES, MAX_MESSAGE_BYTES, MAX_WINDOW};
 use crate::units::{self, MAX_QPN, MAX_RETRIES, MAX_TIMER_CODE};
 use crate::{Access, Error, Path};
 
@@ -18,13 +18,13 @@ pub struct QpSettings {
     pub transport: Transport,
     /// The QP's own number.
     pub qpn: u32,
-    /// The requester's QP number. A UD QP has no use for it.
+    /// The peer's QP number; for a UD QP, where its own datagrams go unless they say otherwise.
     pub remote_qpn: u32,
     /// The only sender that is heard. If unset, an RC or UC QP keeps to the first.
     pub remote_ip: Option<IpAddr>,
-    /// The PSN of the first request.
+    /// The PSN of the peer's first request.
     pub expected_psn: u32,
-    /// The PSN of the first echo.
+    /// The PSN of the first own request or echo.
     pub send_psn: u32,
     /// The path MTU, in bytes of payload.
     pub mtu: u16,
@@ -42,14 +42,33 @@ pub struct QpSettings {
     pub access: Access,
     /// The timer code in its RNR NAKs.
     pub rnr_timer: u8,
-    /// How long an echo waits for its ACK; `None` for ever.
+    /// How long an own request waits for its response; `None` for ever.
     pub ack_timeout: Option<Duration>,
-    /// How often an echo is sent again with no progress.
+    /// How often an own request is sent again with no progress.
     pub retries: u8,
     /// The same after RNR NAKs; 7 means no limit.
     pub rnr_retries: u8,
+    /// The own packets that may be in flight. A READ counts with its responses, and may pass it.
+    pub window: u32,
+    /// The own READs and atomics that may be in flight.
+    pub outstanding_reads: u8,
+    /// How it answers a request for the rest of a READ.
+    pub resumed_read: ResumedRead,
+    /// Whether incoming SENDs and immediate data become completions, unless they are echoed.
+    pub(crate) reports_messages: bool,
     /// Whether a WRITE's immediate data comes back too, in an empty SEND.
     pub(crate) echo_write_immediates: bool,
+}
+
+/// How the response to the rest of a READ starts. Requesters differ in what they accept.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ResumedRead {
+    /// With First or Only, as a new response.
+    #[default]
+    First,
+    /// With Middle or Last, as the packets that were lost.
+    Middle,
 }
 
 impl Default for QpSettings {
@@ -72,6 +91,10 @@ impl Default for QpSettings {
             ack_timeout: Some(Duration::from_millis(500)),
             retries: MAX_RETRIES,
             rnr_retries: MAX_RETRIES,
+            window: 64,
+            outstanding_reads: 8,
+            resumed_read: ResumedRead::First,
+            reports_messages: false,
             echo_write_immediates: false,
         }
     }
@@ -92,11 +115,26 @@ impl QpSettings {
         Error::at_most("the RNR timer code", self.rnr_timer, MAX_TIMER_CODE.into())?;
         Error::at_most("the retry count", self.retries, MAX_RETRIES.into())?;
         Error::at_most("the RNR retry count", self.rnr_retries, MAX_RETRIES.into())?;
+        Error::at_most("the window", self.window, MAX_WINDOW)?;
+        if self.window == 0 {
+            return Err(Error::new("the window must be at least one packet"));
+        }
         units::mtu_code(self.mtu).map(drop)
     }
 
     /// Bytes in the longest SEND that the QP takes.
     pub(super) fn longest_send(&self) -> usize {
-        self.receive_size.min(if self.echo { MAX_ECHO_BYTES } else { MAX_MESSAGE_BYTES }) as usize
+        let limit = if self.keeps_sends() { MAX_ECHO_BYTES } else { MAX_MESSAGE_BYTES };
+        self.receive_size.min(limit) as usize
+    }
+
+    /// Whether the bytes of a SEND are needed once it has arrived.
+    pub(super) fn keeps_sends(&self) -> bool {
+        self.echo || self.reports_messages
+    }
+
+    /// The same for the immediate data of a WRITE.
+    pub(super) fn keeps_write_immediates(&self) -> bool {
+        if self.echo { self.echo_write_immediates } else { self.reports_messages }
     }
 }

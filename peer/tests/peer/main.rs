@@ -4,9 +4,13 @@ mod connections;
 mod echo;
 mod handshake;
 mod hostile;
+mod link;
+mod lossy_link;
+mod pacing;
 #[path = "../../../tests/properties.rs"]
 mod properties;
 mod reliable;
+mod requester;
 mod unreliable;
 
 use std::time::Duration;

@@ -45,7 +45,7 @@ fn answers_are_the_frames_that_the_builder_makes_on_every_wire() {
         let mut bench = Bench::rc();
         bench.peer.memory_mut()[..601].copy_from_slice(&counting(601));
         bench.send(&format!("rc-read-request {} {AT} reth.len=601", way(1, 2)));
-        let line = "rc-read-response bth.dest_qp=0x22 aeth.msn=1 mtu=256 payload=count:601";
+        let line = "rc-read-response bth.dest_qp=0x22 bth.m=1 aeth.msn=1 mtu=256 payload=count:601";
         let unsummed = if way(2, 1).contains("ip.") { "udp.checksum=0" } else { "" };
         let expected = language::build(&format!("{line} {} {unsummed}", way(2, 1))).unwrap();
         let bytes = |frames: &Batch| frames.iter().map(|it| it.bytes.to_vec()).collect::<Vec<_>>();
@@ -345,4 +345,24 @@ fn congestion_marks_get_one_cnp_an_interval() {
         assert_eq!(bench.send(&format!("rc-send bth.psn=2 {mark}")), "cnp 0, rc-ack 2");
     }
     assert_eq!(Bench::rc().send("rc-send ip.ecn=2"), "rc-ack 0");
+}
+
+#[test]
+fn the_rest_of_a_read_starts_as_the_settings_say() {
+    use ibraw_peer::ResumedRead::{First, Middle};
+    for (style, start, end) in [(First, "first", "only"), (Middle, "middle", "last")] {
+        let mut bench = Bench::with_qp(|qp| qp.resumed_read = style);
+        let whole = format!("rc-read-request {AT} reth.len=768");
+        bench.send(&whole);
+        assert_eq!(bench.answer(0).get(Bth::MIG_REQ), Some(true));
+        assert_eq!(
+            bench.send("rc-read-request bth.psn=1 reth.va=0x1100 reth.rkey=7 reth.len=512"),
+            format!("rc-read-response-{start} 1, rc-read-response-last 2")
+        );
+        assert_eq!(
+            bench.send("rc-read-request bth.psn=2 reth.va=0x1200 reth.rkey=7 reth.len=256"),
+            format!("rc-read-response-{end} 2")
+        );
+        assert!(bench.send(&whole).starts_with("rc-read-response-first 0"));
+    }
 }
