@@ -41,7 +41,7 @@ main_job() (
     [ "$("$ibraw" decode write.pcap --fields bth.psn | xargs)" = '0 1 2 3 4' ]
 
     "$ibraw" run --export suite
-    diff --recursive suite "$repository/cli/conformance"
+    diff --recursive suite "$repository/script/conformance"
     "$ibraw" run --suite --dry-run
     "$ibraw" man pages
     [ -s pages/ibraw-send.1 ]

@@ -11,7 +11,7 @@ use ibraw_peer::{Config, Peer, Region};
 use ibraw_rawqp::{Error, ErrorKind, Port, PortInfo, memory};
 use ibraw_script::{Script, Session};
 
-const SUITE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../cli/conformance");
+const SUITE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../script/conformance");
 pub const CM_PORT: u16 = 7175;
 /// A script may rightly run for ever, so the port fails after this much work.
 const BUDGET: u32 = 400;

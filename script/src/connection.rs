@@ -1,294 +1,262 @@
-//! `connect`, `accept` and `disconnect`.
+//! One connection's addresses, QP numbers and PSNs, and the variables that stand for them.
 
-use std::mem::swap;
-use std::time::Duration;
+mod table;
 
-use ibraw_packets::headers::{Bth, PSN_MASK, Transport};
-use ibraw_packets::language::{Spec, Word, parse_duration, parse_number, words};
-use ibraw_packets::mad::MadKind;
-use ibraw_packets::{Batch, Diagnostic, Kind, Packet};
-use ibraw_peer::Path;
-use ibraw_peer::cm::{Connection, Handshake, Settings, State};
-use ibraw_rawqp::Controls;
+use std::collections::BTreeMap;
+use std::net::IpAddr;
 
-use crate::limits::MAX_CONNECTIONS;
-use crate::session::Answering;
-use crate::statement::{WITHIN, split_assignment};
-use crate::variables::{Value, name, parse_bytes};
-use crate::{Error, ErrorKind, Session};
+use ibraw_packets::headers::{Bth, MULTICAST_QP, Operation, Position};
+use ibraw_packets::language::Word;
+use ibraw_packets::mad::GSI_QP;
+use ibraw_packets::{Kind, Packet, Psn};
+use ibraw_peer::{Path, cm};
 
-const OPTIONS: [&str; 7] = ["port", "private", "mtu", "qpn", "psn", "transport", WITHIN];
-/// All that a connection's path holds.
-const ADDRESSES: [&str; 15] = [
-    "wire",
-    "eth.src",
-    "eth.dst",
-    "vlan.id",
-    "vlan.pcp",
-    "ip.src",
-    "ip.dst",
-    "ip.dscp",
-    "lrh.slid",
-    "lrh.dlid",
-    "lrh.sl",
-    "grh.sgid",
-    "grh.dgid",
-    "grh.tclass",
-    "bth.pkey",
+pub(crate) use table::{ConnectionId, Connections};
+
+use crate::send::psns_used;
+use crate::value::Value;
+
+/// The variables that `send` and `expect` read without being told to.
+pub const CONNECTION_VARIABLES: &[&str] = &[
+    Variable::Peer.name(),
+    Variable::Qpn.name(),
+    Variable::PeerQpn.name(),
+    Variable::Psn.name(),
+    Variable::PeerPsn.name(),
+    Variable::Mtu.name(),
+    Variable::CommId.name(),
 ];
-/// Below this, QP numbers are special or in common use.
-const FIRST_QPN: u32 = 0x100;
-/// A CM message is sent about this often before `within` is up.
-const TRIES: u32 = 4;
-const SHORTEST_TRY: Duration = Duration::from_millis(100);
-/// How long the end of a session waits for DREPs.
-const FAREWELL: Duration = Duration::from_secs(1);
-const KERNEL_OWNS_CM: &str =
-    "  on this port the kernel takes CM messages; use one that takes whole frames\n";
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
-    Connect,
-    Accept,
+/// A variable of which each connection has its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Variable {
+    Peer,
+    Qpn,
+    PeerQpn,
+    Psn,
+    PeerPsn,
+    Mtu,
+    CommId,
+    PeerCommId,
+    Private,
 }
 
-/// The words of a `connect` or an `accept`.
-pub(crate) struct Wishes {
-    settings: Settings,
-    within: Option<Duration>,
-    addresses: Spec,
-}
+impl Variable {
+    pub(crate) const ALL: [Self; 9] = [
+        Self::Peer,
+        Self::Qpn,
+        Self::PeerQpn,
+        Self::Psn,
+        Self::PeerPsn,
+        Self::Mtu,
+        Self::CommId,
+        Self::PeerCommId,
+        Self::Private,
+    ];
 
-impl Wishes {
-    /// `random` chooses what the words leave open. A device remembers the QP numbers and IDs of
-    /// earlier runs, so fixed ones would be refused.
-    pub(crate) fn parse(
-        text: &str,
-        role: Role,
-        mut random: impl FnMut() -> u64,
-    ) -> Result<Self, Diagnostic> {
-        let mut settings = Settings::default();
-        settings.qpn = FIRST_QPN + random() as u32 % (PSN_MASK - FIRST_QPN);
-        settings.psn = random() as u32 & PSN_MASK;
-        settings.comm_id = random() as u32 | 1;
-        let addresses = Spec::new(Word::at(usize::MAX / 2, Kind::Mad(MadKind::CmReq).name()))?;
-        let mut wishes = Self { settings, within: None, addresses };
-        words(text).try_for_each(|word| wishes.add(word, role))?;
-        if !words(text).any(|word| word.split_once("=").is_some_and(|(name, _)| name.is("port"))) {
-            return Err(Word::new(text)
-                .error("the RDMA CM port is missing")
-                .with_help("add one, such as port=7174"));
+    pub(crate) const fn name(self) -> &'static str {
+        match self {
+            Self::Peer => "peer",
+            Self::Qpn => "qpn",
+            Self::PeerQpn => "peer_qpn",
+            Self::Psn => "psn",
+            Self::PeerPsn => "peer_psn",
+            Self::Mtu => "mtu",
+            Self::CommId => "comm_id",
+            Self::PeerCommId => "peer_comm_id",
+            Self::Private => "private",
         }
-        Ok(wishes)
     }
 
-    fn add(&mut self, word: Word<'_>, role: Role) -> Result<(), Diagnostic> {
-        let (name, value) = split_assignment(word)?;
-        let settings = &mut self.settings;
-        match OPTIONS.into_iter().find(|option| name.is(option)) {
-            Some("port") => settings.port = parse_number(value)?,
-            Some("private") => settings.private_data = parse_bytes(value, 0)?,
-            Some("mtu") if role == Role::Connect => settings.mtu = parse_number(value)?,
-            Some("qpn") => settings.qpn = parse_number(value)?,
-            Some("psn") => settings.psn = parse_number(value)?,
-            Some("transport") if value.is("rc") => settings.transport = Transport::Rc,
-            Some("transport") if value.is("uc") => settings.transport = Transport::Uc,
-            Some("transport") => return Err(value.error("a connection's transport is rc or uc")),
-            Some(WITHIN) => self.within = Some(parse_duration(value)?),
-            _ if role == Role::Connect && ADDRESSES.iter().any(|address| name.is(address)) => {
-                self.addresses.add(word)?
-            }
-            _ => {
-                let (verb, addresses): (_, &[&str]) = match role {
-                    Role::Connect => ("connect", &ADDRESSES),
-                    Role::Accept => ("accept", &[]),
-                };
-                let known = OPTIONS
-                    .iter()
-                    .filter(|option| role == Role::Connect || **option != "mtu")
-                    .chain(addresses);
-                let help = "to choose other fields, write the handshake frame by frame";
-                return Err(name.error(format!("`{verb}` does not take {name}")).with_nearest(
-                    name.text(),
-                    known,
-                    help,
-                ));
-            }
-        }
-        Ok(())
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|variable| variable.name() == name)
     }
 }
 
-fn invalid(error: ibraw_peer::Error) -> Error {
-    Error::new(ErrorKind::Invalid, error.to_string())
+/// What a conversation knows of one connection. Frames take from it what they leave unset.
+///
+/// `connect` and `accept` fill in all of it. For a QP that was set up out of band, start from
+/// [`Connection::default`] and set what is known. Each field but `path` and `mig_req` is also the
+/// script's variable of that name.
+#[derive(Clone, Debug, Default)]
+pub struct Connection {
+    /// Every address. Without it, frames go to `peer` by the port's route.
+    pub path: Option<Path>,
+    /// The peer's IP address or GID.
+    pub peer: Option<IpAddr>,
+    /// The own QP.
+    pub qpn: Option<u32>,
+    /// The peer's QP.
+    pub peer_qpn: Option<u32>,
+    /// The PSN of the next own request.
+    pub psn: Option<Psn>,
+    /// The PSN of the peer's next request.
+    pub peer_psn: Option<Psn>,
+    /// The path MTU, in bytes of payload.
+    pub mtu: Option<u32>,
+    /// The own communication ID of the CM.
+    pub comm_id: Option<u32>,
+    /// The peer's.
+    pub peer_comm_id: Option<u32>,
+    /// The private data of the peer's REQ or REP.
+    pub private: Option<Vec<u8>>,
+    /// Whether requests and responses have the BTH's MigReq bit, as those of cards do.
+    pub mig_req: bool,
+    /// The PSN that a response gets: that of the request which was received last.
+    pub(crate) last_request: Option<Psn>,
+    /// How many of the peer's messages are complete. It wraps as a PSN does.
+    pub(crate) msn: Psn,
+    /// Variables as a script wrote them, so that `0x11` prints as `0x11` and a list is swept.
+    written: BTreeMap<Variable, Value>,
 }
 
-impl Session<'_> {
-    pub(crate) fn open_connection(&mut self, text: &str, role: Role) -> Result<(), Error> {
-        let Wishes { mut settings, within, addresses } =
-            Wishes::parse(text, role, || self.variables.random())?;
-        let within = within.unwrap_or(self.within);
-        settings.timeout = (within / TRIES).max(SHORTEST_TRY);
-        self.exchange.handshakes.retain(|handshake| !handshake.state().has_ended());
-        if self.exchange.handshakes.len() >= MAX_CONNECTIONS {
-            return Err(Error::new(
-                ErrorKind::Invalid,
-                format!("this is past the limit of {MAX_CONNECTIONS} open connections"),
-            ));
-        }
-        let mut frames = Batch::new();
-        let handshake = match role {
-            Role::Connect => {
-                let path = self.find_path(addresses)?;
-                Handshake::connect(self.exchange.now(), path, &settings, &mut frames)
-                    .map_err(invalid)?
-            }
-            Role::Accept => {
-                let mut handshake = Handshake::listen(&settings).map_err(invalid)?;
-                self.exchange.replay(&mut handshake, &mut frames);
-                handshake
-            }
-        };
-        self.exchange.handshakes.push(handshake);
-        self.exchange.send(&frames)?;
-        let state =
-            self.follow(within, |state| state == State::Established || state.has_ended())?;
-        // The peer may have connected and disconnected at once.
-        match self.exchange.handshakes.last().and_then(Handshake::connection).cloned() {
-            Some(connection) if matches!(state, State::Established | State::Disconnected) => {
-                self.adopt(connection);
-                Ok(())
-            }
-            _ => {
-                let error =
-                    Error::new(ErrorKind::Failed, complaint(state, role, settings.port, within));
-                let is_whole = matches!(self.exchange.port.info().controls, Controls::WholeFrame);
-                Err(error.with_details(if is_whole { "" } else { KERNEL_OWNS_CM }))
-            }
+impl Connection {
+    pub(crate) fn agreed(agreed: &cm::Connection) -> Self {
+        Self {
+            path: Some(agreed.path),
+            peer: agreed.path.remote_ip,
+            qpn: Some(agreed.local_qpn),
+            peer_qpn: Some(agreed.remote_qpn),
+            psn: Some(Psn::new(agreed.send_psn)),
+            peer_psn: Some(Psn::new(agreed.expected_psn)),
+            mtu: Some(agreed.mtu.into()),
+            comm_id: Some(agreed.local_comm_id),
+            peer_comm_id: Some(agreed.remote_comm_id),
+            private: Some(agreed.private_data.clone()),
+            mig_req: true,
+            ..Self::default()
         }
     }
 
-    pub(crate) fn end_connection(&mut self, text: &str) -> Result<(), Error> {
-        let within = parse_disconnect(text)?.unwrap_or(self.within);
-        let (now, mut frames) = (self.exchange.now(), Batch::new());
-        let missing = || {
-            Error::new(ErrorKind::Invalid, "no `connect` or `accept` has made a connection to end")
-        };
-        self.exchange.handshakes.last_mut().ok_or_else(missing)?.disconnect(now, &mut frames);
-        self.exchange.send(&frames)?;
-        match self.follow(within, State::has_ended)? {
-            State::Disconnected => Ok(()),
-            _ => Err(Error::new(
-                ErrorKind::Failed,
-                format!("the DREQ got no DREP within {within:?}"),
-            )),
+    pub(crate) fn get(&self, variable: Variable) -> Option<Value> {
+        let number = |number: Option<u32>| number.map(|number| Value::Number(number.into()));
+        self.written.get(&variable).cloned().or_else(|| match variable {
+            Variable::Peer => match self.peer {
+                Some(address) => Some(Value::Text(address.to_string())),
+                // A native path with no GRH has only LIDs.
+                None => self.path.map(|_| Value::Text(String::new())),
+            },
+            Variable::Qpn => number(self.qpn),
+            Variable::PeerQpn => number(self.peer_qpn),
+            Variable::Psn => number(self.psn.map(Psn::get)),
+            Variable::PeerPsn => number(self.peer_psn.map(Psn::get)),
+            Variable::Mtu => number(self.mtu),
+            Variable::CommId => number(self.comm_id),
+            Variable::PeerCommId => number(self.peer_comm_id),
+            Variable::Private => self.private.clone().map(Value::Bytes),
+        })
+    }
+
+    /// As the frame language reads it. An empty variable counts as unset.
+    pub(crate) fn text(&self, variable: Variable) -> Option<String> {
+        let mut text = String::new();
+        self.get(variable)?.write(&mut text);
+        Some(text).filter(|text| !text.is_empty())
+    }
+
+    /// A value of the wrong type unsets the field, and is reported by the `send` that needs it.
+    pub(crate) fn set(&mut self, variable: Variable, value: Value) {
+        let place = Word::new(variable.name());
+        let number = value.number(place).ok().and_then(|number| u32::try_from(number).ok());
+        let psn = number.filter(|number| *number <= Psn::MAX.get()).map(Psn::new);
+        self.written.insert(variable, value.clone());
+        match variable {
+            Variable::Peer => self.peer = self.text(variable).and_then(|text| text.parse().ok()),
+            Variable::Qpn => self.qpn = number,
+            Variable::PeerQpn => self.peer_qpn = number,
+            Variable::Psn => self.psn = psn,
+            Variable::PeerPsn => self.peer_psn = psn,
+            Variable::Mtu => self.mtu = number,
+            Variable::CommId => self.comm_id = number,
+            Variable::PeerCommId => self.peer_comm_id = number,
+            Variable::Private => self.private = value.bytes(place).ok(),
         }
     }
 
-    /// Ends every connection that is still open, so that the device frees its side, and waits a
-    /// moment for it to agree.
-    pub fn close(mut self) -> Result<(), Error> {
-        let (now, mut frames) = (self.exchange.now(), Batch::new());
-        self.exchange
-            .handshakes
-            .iter_mut()
-            .for_each(|handshake| handshake.disconnect(now, &mut frames));
-        self.exchange.send(&frames)?;
-        let mut deadline = self.exchange.deadline(FAREWELL);
-        while !self.exchange.handshakes.iter().all(|it| it.state().has_ended())
-            && self.exchange.step(&mut deadline)?
-        {
-            self.exchange.retain(|_| false);
-        }
-        Ok(self.exchange.port.flush()?)
+    /// The same connection with only its typed fields, which a caller may have changed.
+    pub(crate) fn without_written(self) -> Self {
+        Self { written: BTreeMap::new(), ..self }
     }
 
-    /// Runs the current handshake until `is_done`, and gives the state that it has reached.
-    fn follow(
-        &mut self,
-        within: Duration,
-        is_done: impl Fn(State) -> bool,
-    ) -> Result<State, Error> {
-        let mut deadline = self.exchange.deadline(within);
-        loop {
-            let state =
-                self.exchange.handshakes.last().map_or(State::Disconnected, Handshake::state);
-            if is_done(state) || !self.exchange.step(&mut deadline)? {
-                return Ok(state);
-            }
-            self.limit_waiting()?;
+    /// Moves `psn` past a request that was sent.
+    pub(crate) fn note_sent(&mut self, request: &Packet<'_>, mtu: u32) {
+        self.psn = Some(Psn::new(request.get(Bth::PSN).unwrap_or(0)) + psns_used(request, mtu));
+        self.written.remove(&Variable::Psn);
+    }
+
+    /// Follows the peer's requests, so that responses get the right PSN and MSN.
+    pub(crate) fn note_received(&mut self, packet: &Packet<'_>, mtu: u32) {
+        let is_request = |bth: &&Bth| bth.opcode().operation().is_some_and(Operation::is_request);
+        let is_mad = matches!(packet.kind(), Kind::Mad(_));
+        let Some(bth) = packet.bth().filter(is_request).filter(|_| !is_mad) else { return };
+        let psn = Psn::new(bth.psn());
+        self.last_request = Some(psn);
+        if self.peer_psn.is_none_or(|expected| expected == psn) {
+            self.peer_psn = Some(psn + psns_used(packet, mtu));
+            self.written.remove(&Variable::PeerPsn);
+            self.msn += bth.opcode().position().is_some_and(Position::ends).into();
         }
     }
 
-    /// Builds a REQ as `send` would, so that the port finds the addresses that are not given.
-    fn find_path(&mut self, mut addresses: Spec) -> Result<Path, Error> {
-        self.path.clear();
-        self.fill_defaults(&mut addresses)?;
-        self.fill_connection(&mut addresses)?;
-        let mut frames = Batch::new();
-        addresses.generator(None, 0, &mut self.surroundings())?.fill(
-            &mut frames,
-            1,
-            &mut self.surroundings(),
-        )?;
-        let outward = |request: Packet<'_>| {
-            let mut path = Path::reverse_of(&request)?;
-            swap(&mut path.local_mac, &mut path.remote_mac);
-            swap(&mut path.local_ip, &mut path.remote_ip);
-            swap(&mut path.local_lid, &mut path.remote_lid);
-            path.pkey = request.get(Bth::PKEY)?;
-            Some(path)
-        };
-        let broken = || Error::new(ErrorKind::Invalid, "the defaults leave no whole REQ to send");
-        frames.get(0).map(Packet::new).and_then(outward).ok_or_else(broken)
+    /// The fields by which a frame is known to be someone else's.
+    pub(crate) fn mismatches(&self, frame: Addressing) -> impl Iterator<Item = Identifier> + Clone {
+        fn differ<T: PartialEq>(own: Option<T>, found: Option<T>) -> bool {
+            own.zip(found).is_some_and(|(own, found)| own != found)
+        }
+        let peer = self.peer.map(|peer| peer.to_canonical()).filter(|peer| !peer.is_multicast());
+        [
+            differ(peer, frame.source).then_some(Identifier::Source),
+            differ(self.qpn, frame.qp).then_some(Identifier::Qp),
+            differ(self.comm_id, frame.comm_id).then_some(Identifier::CommId),
+        ]
+        .into_iter()
+        .flatten()
     }
 
-    fn adopt(&mut self, connection: Connection) {
-        let line = connection.path.frame(Kind::RC_SEND).to_string();
-        let pairs = words(&line).filter_map(|word| word.text().split_once('='));
-        self.path = pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
-        self.answering = Answering::default();
-        for (name, number) in [
-            (name::QPN, connection.local_qpn),
-            (name::PEER_QPN, connection.remote_qpn),
-            (name::PSN, connection.send_psn),
-            (name::PEER_PSN, connection.expected_psn),
-            (name::MTU, connection.mtu.into()),
-            (name::COMM_ID, connection.local_comm_id),
-            (name::PEER_COMM_ID, connection.remote_comm_id),
-        ] {
-            self.variables.put(name, Value::Number(number.into()));
-        }
-        let peer = connection.path.remote_ip.map(|address| address.to_string());
-        self.variables.put(name::PEER, Value::Text(peer.unwrap_or_default()));
-        self.variables.put(name::PRIVATE, Value::Bytes(connection.private_data));
-        self.exchange.retain(|arrival| match arrival.frame.first().kind() {
-            Kind::Mad(MadKind::CmReq | MadKind::CmRep) if arrival.handled => {
-                self.last = arrival.frame.clone();
-                false
-            }
-            Kind::Mad(MadKind::CmRtu | MadKind::CmMra) => !arrival.handled,
-            _ => true,
-        });
+    /// Whether the frame comes from the peer, and names this connection's QP or ID.
+    fn is_named_by(&self, frame: Addressing) -> bool {
+        (self.qpn.and(frame.qp).is_some() || self.comm_id.and(frame.comm_id).is_some())
+            && self.mismatches(frame).next().is_none()
     }
 }
 
-pub(crate) fn parse_disconnect(text: &str) -> Result<Option<Duration>, Diagnostic> {
-    words(text).try_fold(None, |_, word| match split_assignment(word)? {
-        (name, value) if name.is(WITHIN) => parse_duration(value).map(Some),
-        (name, _) => Err(name
-            .error(format!("`disconnect` does not take {name}"))
-            .with_help("it takes only within=TIME")),
-    })
+/// What a frame says of the connection that it belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Addressing {
+    source: Option<IpAddr>,
+    /// Not a special or multicast QP, since connections share those.
+    qp: Option<u32>,
+    comm_id: Option<u32>,
 }
 
-fn complaint(state: State, role: Role, port: u16, within: Duration) -> String {
-    match (state, role) {
-        (State::Rejected(reason), _) => {
-            format!("the peer rejected the connection on port {port}: {reason}")
+impl Addressing {
+    pub(crate) fn of(packet: &Packet<'_>) -> Self {
+        let comm_id = packet
+            .layers()
+            .find_map(|layer| layer.layout.field("remote_comm_id")?.get(layer.bytes));
+        Self {
+            source: packet.addresses().map(|(source, _)| source.to_canonical()),
+            qp: packet.get(Bth::DEST_QP).filter(|qp| *qp > GSI_QP && *qp != MULTICAST_QP),
+            comm_id: comm_id.map(|id| id as u32).filter(|id| *id != 0),
         }
-        (State::Listening, _) => format!("no REQ came for port {port} within {within:?}"),
-        (_, Role::Accept) => format!("the REP got no RTU within {within:?}"),
-        (_, Role::Connect) => format!("the REQ for port {port} got no REP within {within:?}"),
+    }
+}
+
+/// One of the parts of [`Addressing`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Identifier {
+    Source,
+    Qp,
+    CommId,
+}
+
+impl Identifier {
+    /// A test of whether the field with a given name holds it.
+    pub(crate) fn is_field(self) -> fn(&str) -> bool {
+        match self {
+            Self::Source => |name| ["ip.src", "grh.sgid"].contains(&name),
+            Self::Qp => |name| name == "bth.dest_qp",
+            Self::CommId => |name| name.ends_with(".remote_comm_id"),
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -17,6 +18,8 @@ pub enum ErrorKind {
     Invalid,
     /// The port cannot go on.
     Port,
+    /// A file cannot be written.
+    File,
 }
 
 /// A line of a script, or the text given to a method of [`Session`](crate::Session).
@@ -50,7 +53,13 @@ struct Parts {
     diagnostic: Diagnostic,
     lines: Vec<Line>,
     details: String,
+    missing_variable: Option<String>,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
+
+// The source is only ever read, so a panic cannot leave it half changed.
+impl UnwindSafe for Error {}
+impl RefUnwindSafe for Error {}
 
 impl Error {
     /// An error about the whole statement.
@@ -59,7 +68,27 @@ impl Error {
     }
 
     pub(crate) fn of(kind: ErrorKind, diagnostic: Diagnostic) -> Self {
-        Self(Box::new(Parts { kind, diagnostic, lines: Vec::new(), details: String::new() }))
+        Self(Box::new(Parts {
+            kind,
+            diagnostic,
+            lines: Vec::new(),
+            details: String::new(),
+            missing_variable: None,
+            source: None,
+        }))
+    }
+
+    pub(crate) fn with_source(
+        mut self,
+        source: impl std::error::Error + Send + Sync + 'static,
+    ) -> Self {
+        self.0.source = Some(Arc::new(source));
+        self
+    }
+
+    pub(crate) fn for_lack_of(mut self, variable: &str) -> Self {
+        self.0.missing_variable = Some(variable.to_owned());
+        self
     }
 
     pub(crate) fn with_details(mut self, details: &str) -> Self {
@@ -98,6 +127,11 @@ impl Error {
     pub fn details(&self) -> &str {
         &self.0.details
     }
+
+    /// The variable that the caller would have to set for the script to get further.
+    pub fn missing_variable(&self) -> Option<&str> {
+        self.0.missing_variable.as_deref()
+    }
 }
 
 impl From<Diagnostic> for Error {
@@ -108,7 +142,7 @@ impl From<Diagnostic> for Error {
 
 impl From<ibraw_rawqp::Error> for Error {
     fn from(error: ibraw_rawqp::Error) -> Self {
-        Self::new(ErrorKind::Port, error.to_string())
+        Self::new(ErrorKind::Port, error.to_string()).with_source(error)
     }
 }
 
@@ -138,4 +172,8 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}

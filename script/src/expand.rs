@@ -1,15 +1,15 @@
-//! Puts values in the place of each `$`, and keeps the way back to the line as it was written.
+//! Replaces each `$` expression by its value, and maps errors back to the line as it was written.
 
 use std::ops::Range;
 
 use ibraw_packets::Diagnostic;
-use ibraw_packets::headers::PSN_MASK;
 use ibraw_packets::language::Word;
 
-use crate::expression::Expression;
+use crate::Error;
+use crate::expression::{Expression, is_sequence_number, wrapped};
 use crate::limits::MAX_LINE_BYTES;
-use crate::message::Message;
-use crate::variables::{Value, Variables};
+use crate::scope::Scope;
+use crate::value::Value;
 
 #[derive(Debug, Default)]
 pub(crate) struct Expansion {
@@ -25,30 +25,37 @@ struct Substitution {
 }
 
 impl Expansion {
-    pub(crate) fn new(
+    /// The line for the frame language to read.
+    pub(crate) fn new(line: &str, scope: &mut Scope) -> Result<Self, Error> {
+        Self::evaluated(line, scope, Value::write)
+    }
+
+    /// The line for a person to read: a text field gives its text, not its bytes in hex.
+    pub(crate) fn printable(line: &str, scope: &mut Scope) -> Result<Self, Error> {
+        Self::evaluated(line, scope, Value::print)
+    }
+
+    fn evaluated(
         line: &str,
-        variables: &mut Variables,
-        last: &Message,
-    ) -> Result<Self, Diagnostic> {
-        Self::with(line, |expression, before| {
-            Ok(match expression.evaluate(variables, last)? {
-                Value::Number(number) if is_sequence_number(before) => {
-                    Value::Number(number & i128::from(PSN_MASK))
-                }
-                value => value,
-            })
+        scope: &mut Scope,
+        write: fn(&Value, &mut String),
+    ) -> Result<Self, Error> {
+        Self::with(line, write, |expression, before| {
+            let value = expression.evaluate(scope)?;
+            Ok(if follows_sequence_number(before) { wrapped(value) } else { value })
         })
     }
 
     /// Checks the expressions' syntax, and leaves a `$` in the place of each.
     pub(crate) fn draft(line: &str) -> Result<Self, Diagnostic> {
-        Self::with(line, |_, _| Ok(Value::Text("$".into())))
+        Self::with(line, Value::write, |_, _| Ok(Value::Text("$".into())))
     }
 
-    fn with(
+    fn with<E: From<Diagnostic>>(
         line: &str,
-        mut evaluate: impl FnMut(&Expression<'_>, &str) -> Result<Value, Diagnostic>,
-    ) -> Result<Self, Diagnostic> {
+        write: fn(&Value, &mut String),
+        mut evaluate: impl FnMut(&Expression<'_>, &str) -> Result<Value, E>,
+    ) -> Result<Self, E> {
         let (mut expansion, mut done) = (Self::default(), 0);
         while let Some(start) = line[done..].find('$').map(|distance| done + distance) {
             let text = &mut expansion.text;
@@ -61,9 +68,9 @@ impl Expansion {
                 (evaluate(&expression, text)?, end)
             };
             let expanded = text.len();
-            value.write(text);
+            write(&value, text);
             if text.len() > MAX_LINE_BYTES {
-                return Err(too_long(start..done));
+                return Err(too_long(start..done).into());
             }
             expansion.substitutions.push(Substitution {
                 written: start..done,
@@ -111,12 +118,10 @@ pub(crate) fn too_long(span: Range<usize>) -> Diagnostic {
 }
 
 /// Whether what follows `before` is given to, or compared with, a PSN or an MSN.
-fn is_sequence_number(before: &str) -> bool {
+fn follows_sequence_number(before: &str) -> bool {
     const COMPARING: [char; 4] = ['=', '!', '<', '>'];
     let before = before.trim_end();
-    let name = before.trim_end_matches(COMPARING).trim_end().as_bytes();
-    let ending = name.last_chunk::<3>().map(|ending| ending.to_ascii_lowercase());
-    before.ends_with(COMPARING) && ending.is_some_and(|ending| ending == b"psn" || ending == b"msn")
+    before.ends_with(COMPARING) && is_sequence_number(before.trim_end_matches(COMPARING).trim_end())
 }
 
 #[cfg(test)]
@@ -124,13 +129,13 @@ mod tests {
     use super::*;
 
     fn expand(line: &str) -> Result<Expansion, Diagnostic> {
-        let mut variables = Variables::default();
+        let mut scope = Scope::default();
         for (name, text) in
             [("psn", "0xffffff"), ("n", "6"), ("net", "10.0.0.0"), ("data", "count:16")]
         {
-            variables.put(name, Value::Text(text.into()));
+            scope.assign(Word::new(name), Value::Text(text.into())).unwrap();
         }
-        Expansion::new(line, &mut variables, &Message::default())
+        Expansion::new(line, &mut scope).map_err(|error| error.diagnostic().clone())
     }
 
     #[test]
@@ -138,6 +143,7 @@ mod tests {
         for (line, expected) in [
             ("a=$N b=$n+1 c=$n+2*$n-1", "a=6 b=7 c=17"),
             ("$( (n + 2) * 3 << 1 | 1 ) $(n % 4) $(0 - n / 4)", "49 2 -1"),
+            ("$(n > 5 && !(n & 1 == 1)) $(n <= 5 || 0) $(1.5ms + 2us)", "1 0 1502000"),
             ("$n..$n+2 $net/24 $n-a $$n", "6..8 10.0.0.0/24 6-a $n"),
             ("$data[2..4] $(number(data[n..n + 2]))", "hex:0203 1543"),
             ("bth.psn=$psn+2 reth.va=$psn+2", "bth.psn=1 reth.va=16777217"),

@@ -1,49 +1,79 @@
-//! `expect`, `await`, `ignore` and `wait`.
+//! `expect`, `await` and `ignore`.
 
-use std::collections::BTreeMap;
-use std::net::IpAddr;
 use std::time::Duration;
 
-use ibraw_packets::headers::{Bth, MULTICAST_QP, Operation, PSN_MASK, Position};
+use ibraw_packets::headers::{Bth, Position};
 use ibraw_packets::language::{Word, words};
-use ibraw_packets::mad::GSI_QP;
-use ibraw_packets::{Diagnostic, Kind, Packet};
+use ibraw_packets::{Diagnostic, Packet, Psn};
 
-use crate::exchange::{Arrival, Deadline, cost, overflow};
+use crate::connection::{Addressing, Identifier};
+use crate::host::Host;
+use crate::inbox::overflow;
+use crate::interpreter::{Activity, Interpreter, Progress, Task};
 use crate::limits::{MAX_LINE_BYTES, MAX_RULES, MAX_VALUE_BYTES, MAX_WAITING_BYTES};
-use crate::message::{Message, summary};
 use crate::pattern::Pattern;
-use crate::send::psns_used;
 use crate::statement::{FOR, WITHIN};
-use crate::variables::{Value, Variables, name};
-use crate::{Error, ErrorKind, Session};
+use crate::{Error, ErrorKind, Received};
 
 /// What to do with a frame that does not match.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Others {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mismatch {
     Fail,
     Skip,
 }
 
+/// An `expect` or an `await` that is waiting.
+#[derive(Debug)]
+pub(crate) struct Expectation {
+    pattern: Pattern,
+    mismatch: Mismatch,
+    within: Duration,
+    /// A message whose last packet has not come yet.
+    partial: Option<Candidate>,
+    passed: PassedOver,
+}
+
+/// A frame or a message that is about to be compared with the pattern.
+#[derive(Debug)]
+struct Candidate {
+    message: Received,
+    mismatch: Mismatch,
+}
+
+/// An `expect nothing` that is listening.
+#[derive(Debug)]
+pub(crate) struct Silence {
+    pattern: Pattern,
+    length: Duration,
+}
+
+/// Which statement a waiting frame is for.
+enum Audience {
+    /// The one that is running.
+    This,
+    /// One that runs on another of the conversation's connections.
+    Later,
+    /// None: it is ignored, or someone else's.
+    Nobody,
+}
+
 /// The frames that a statement let pass, for its report.
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct PassedOver {
     count: u64,
-    last: Message,
+    last: Option<Received>,
 }
 
 impl PassedOver {
-    fn note(&mut self, frame: Message) {
+    fn note(&mut self, frame: Option<Received>) {
         (self.count, self.last) = (self.count + 1, frame);
     }
 
     fn report(&self) -> String {
-        match self.count {
-            0 => String::new(),
-            1 => format!("  passed over: {}\n", summary(&self.last.first())),
-            count => {
-                format!("  passed over: {count} frames, the last {}\n", summary(&self.last.first()))
-            }
+        match (self.count, &self.last) {
+            (_, None) => String::new(),
+            (1, Some(last)) => format!("  passed over: {last}\n"),
+            (count, Some(last)) => format!("  passed over: {count} frames, the last {last}\n"),
         }
     }
 }
@@ -54,69 +84,179 @@ pub(crate) fn after_nothing(text: &str) -> Option<Word<'_>> {
     Some(Word::at(end, &text[end..]))
 }
 
-impl Session<'_> {
-    pub(crate) fn expect_frame(&mut self, text: &str, others: Others) -> Result<(), Error> {
-        let pattern = Pattern::parse(Word::new(text), Some(WITHIN), &mut self.surroundings())?
-            .requiring_right_crcs();
-        let within = pattern.time.unwrap_or(self.within);
-        let (mut deadline, mut passed) = (self.exchange.deadline(within), PassedOver::default());
-        while let Some(Arrival { mut frame, handled }) =
-            self.next_own(&mut deadline, &mut passed)?
-        {
-            let optional = others == Others::Skip || handled || frame.first().wire().is_none();
-            let gathered = self.gather(&pattern, &mut frame, &mut deadline, &mut passed)?;
-            let problem = match (pattern.first_difference(&frame), gathered) {
-                (None, Ok(())) => {
-                    self.take(frame);
-                    return Ok(());
-                }
-                (_, Err(flaw)) => Diagnostic::new(0..usize::MAX, flaw),
-                (Some(span), _) => {
-                    Diagnostic::new(span, "another frame came than the one expected")
-                }
-            };
-            if !optional {
-                let report = pattern.table(Some(&frame)) + &passed.report();
-                return Err(Error::of(ErrorKind::Failed, problem).with_details(&report));
-            }
-            passed.note(frame);
-        }
-        let report = pattern.table(None) + &passed.report() + &self.loss_report();
-        Err(Error::new(
-            ErrorKind::Failed,
-            format!("the expected frame did not come within {within:?}"),
-        )
-        .with_details(&report))
+impl Interpreter {
+    pub(crate) fn begin_expectation(
+        &mut self,
+        text: &str,
+        mismatch: Mismatch,
+        host: &mut Host<'_>,
+    ) -> Result<Activity, Error> {
+        let pattern = Pattern::parse(Word::new(text), Some(WITHIN), host)?.requiring_right_crcs();
+        let within = pattern.time.unwrap_or(self.scope.within);
+        let expectation =
+            Expectation { pattern, mismatch, within, partial: None, passed: PassedOver::default() };
+        Ok(Activity { task: Task::Expect(expectation), until: self.scope.now().after(within) })
     }
 
-    pub(crate) fn expect_silence(&mut self, text: Word<'_>) -> Result<(), Error> {
-        let pattern = Pattern::parse(text, Some(FOR), &mut self.surroundings())?;
-        let silence = pattern.time.unwrap_or(self.silence);
-        let (mut deadline, mut others) = (self.exchange.deadline(silence), Vec::new());
-        let mut kept_bytes = 0;
-        while let Some(arrival) = self.next_own(&mut deadline, &mut PassedOver::default())? {
-            let is_bystander = arrival.handled || arrival.frame.first().wire().is_none();
-            if pattern.matches(&arrival.frame) && !(is_bystander && pattern.is_empty()) {
-                let message = format!("a frame came where nothing was expected for {silence:?}");
-                let report = format!("  received: {}\n", summary(&arrival.frame.first()));
-                return Err(Error::new(ErrorKind::Failed, message).with_details(&report));
+    pub(crate) fn resume_expectation(
+        &mut self,
+        expectation: &mut Expectation,
+        has_expired: bool,
+        host: &mut Host<'_>,
+    ) -> Result<Progress, Error> {
+        while let Some(mut candidate) =
+            expectation.partial.take().or_else(|| self.next_candidate(expectation))
+        {
+            let message = &mut candidate.message;
+            let flaw = match self.gather(expectation, message)? {
+                Gathered::Whole => None,
+                Gathered::Flawed(flaw) => Some(flaw),
+                Gathered::Unfinished if has_expired => Some(format!(
+                    "the message was not finished in time: packet {} did not come",
+                    message.frames().len() + 1
+                )),
+                Gathered::Unfinished => {
+                    expectation.partial = Some(candidate);
+                    return Ok(Progress::Waiting);
+                }
+            };
+            let problem = match (flaw, expectation.pattern.first_difference(message)) {
+                (Some(flaw), _) => Diagnostic::new(0..usize::MAX, flaw),
+                (_, Some(span)) => {
+                    Diagnostic::new(span, "another frame came than the one expected")
+                }
+                (None, None) => {
+                    self.accept(candidate.message);
+                    return Ok(Progress::Done);
+                }
+            };
+            if candidate.mismatch == Mismatch::Fail {
+                let report =
+                    expectation.pattern.table(Some(message)) + &expectation.passed.report();
+                return Err(Error::of(ErrorKind::Failed, problem).with_details(&report));
             }
-            kept_bytes += cost(&arrival.frame);
-            others.push(arrival);
-            if kept_bytes > MAX_WAITING_BYTES {
+            if expectation.pattern.message_kind().is_some() {
+                // Gathering has left the frames of other connections behind, unexamined.
+                self.inbox.rewind();
+            }
+            expectation.passed.note(Some(candidate.message));
+        }
+        if !has_expired {
+            return Ok(Progress::Waiting);
+        }
+        let mut report = expectation.pattern.table(None) + &expectation.passed.report();
+        if let lost @ 1.. = host.dropped() {
+            report += &format!("  the port has lost {lost} frames\n");
+        }
+        let message = format!("the expected frame did not come within {:?}", expectation.within);
+        Err(Error::new(ErrorKind::Failed, message).with_details(&report))
+    }
+
+    fn next_candidate(&mut self, expectation: &mut Expectation) -> Option<Candidate> {
+        loop {
+            let arrival = self.inbox.peek()?;
+            match self.audience(&arrival.frame, &expectation.pattern) {
+                Audience::Later => self.inbox.leave(),
+                Audience::Nobody => expectation.passed.note(self.inbox.take()),
+                Audience::This => {
+                    let mismatch =
+                        if arrival.is_background() { Mismatch::Skip } else { expectation.mismatch };
+                    return Some(Candidate { message: self.inbox.take()?, mismatch });
+                }
+            }
+        }
+    }
+
+    /// Adds the packets that have come to a message, if the pattern asks for a whole one.
+    fn gather(
+        &mut self,
+        expectation: &mut Expectation,
+        message: &mut Received,
+    ) -> Result<Gathered, Error> {
+        let pattern = &expectation.pattern;
+        if !pattern.message_kind().is_some_and(|kind| kind.covers(message.first().kind())) {
+            return Ok(Gathered::Whole);
+        }
+        if !position(&message.first()).is_some_and(Position::starts) {
+            return Ok(Gathered::Flawed("the message came without its first packet".into()));
+        }
+        let is_current = self.is_for_current_connection(message);
+        while !position(&message.last()).is_some_and(Position::ends) {
+            let Some(next) = self.inbox.peek() else { return Ok(Gathered::Unfinished) };
+            let packet = next.frame.first();
+            let is_same_connection = match is_current {
+                true => self.is_for_current_connection(&next.frame),
+                false => Addressing::of(&packet) == Addressing::of(&message.first()),
+            };
+            if self.is_ignored(&next.frame) || next.is_background() {
+                expectation.passed.note(self.inbox.take());
+            } else if !is_same_connection {
+                self.inbox.leave();
+            } else if continues(&message.last(), &packet) {
+                message.push(packet.record());
+                self.inbox.take();
+            } else {
+                let number = message.frames().len() + 1;
+                let flaw =
+                    format!("packet {number} of the message is out of place: {}", next.frame);
+                return Ok(Gathered::Flawed(flaw));
+            }
+            if message.frames().byte_len() > MAX_WAITING_BYTES {
                 return Err(overflow());
             }
         }
-        others.into_iter().rev().for_each(|arrival| self.exchange.put_back(arrival));
-        Ok(())
+        Ok(Gathered::Whole)
     }
 
-    pub(crate) fn ignore(&mut self, text: &str) -> Result<(), Error> {
+    /// Makes the message the last one, and tells its connection of the requests in it.
+    fn accept(&mut self, message: Received) {
+        let connections = &self.scope.connections;
+        let owner = connections.other_owner(Addressing::of(&message.first()));
+        let id = owner.map_or(connections.current_id(), |(id, _)| id);
+        let mtu = self.mtu(owner.map_or(connections.current(), |(_, entry)| &entry.connection));
+        let connection = &mut self.scope.connections.entry(id).connection;
+        message.packets().for_each(|packet| connection.note_received(&packet, mtu));
+        self.scope.last = Some(message);
+    }
+
+    pub(crate) fn begin_silence(
+        &mut self,
+        text: Word<'_>,
+        host: &mut Host<'_>,
+    ) -> Result<Activity, Error> {
+        let pattern = Pattern::parse(text, Some(FOR), host)?;
+        let length = pattern.time.unwrap_or(self.scope.silence);
+        let task = Task::Silence(Silence { pattern, length });
+        Ok(Activity { task, until: self.scope.now().after(length) })
+    }
+
+    pub(crate) fn resume_silence(
+        &mut self,
+        Silence { pattern, length }: &Silence,
+        has_expired: bool,
+    ) -> Result<Progress, Error> {
+        while let Some(arrival) = self.inbox.peek() {
+            let is_exempt = arrival.is_background() && pattern.is_empty();
+            match self.audience(&arrival.frame, pattern) {
+                Audience::This if pattern.matches(&arrival.frame) && !is_exempt => {
+                    let message = format!("a frame came where nothing was expected for {length:?}");
+                    let report = format!("  received: {}\n", arrival.frame);
+                    self.inbox.take();
+                    return Err(Error::new(ErrorKind::Failed, message).with_details(&report));
+                }
+                Audience::This | Audience::Later => self.inbox.leave(),
+                Audience::Nobody => _ = self.inbox.take(),
+            }
+        }
+        Ok(if has_expired { Progress::Done } else { Progress::Waiting })
+    }
+
+    pub(crate) fn ignore(&mut self, text: &str, host: &mut Host<'_>) -> Result<(), Error> {
         if after_nothing(text).is_some_and(|rest| rest.text().trim().is_empty()) {
             self.ignored.clear();
             return Ok(());
         }
-        let pattern = Pattern::parse(Word::new(text), None, &mut self.surroundings())?;
+        let pattern = Pattern::parse(Word::new(text), None, host)?;
         let past =
             |limit: String| Word::new(text).error(format!("this is past the limit of {limit}"));
         if pattern.payload().is_some_and(|payload| payload.len() > MAX_VALUE_BYTES) {
@@ -133,137 +273,65 @@ impl Session<'_> {
         Err(past(limit).with_help("`ignore nothing` forgets them").into())
     }
 
-    pub(crate) fn pause(&mut self, time: Duration) -> Result<(), Error> {
-        let mut deadline = self.exchange.deadline(time);
-        while self.exchange.step(&mut deadline)? {
-            self.limit_waiting()?;
+    /// If too many frames wait, drops those that are not for the current or a named connection.
+    pub(crate) fn limit_inbox(&mut self) -> Result<(), Error> {
+        if self.inbox.is_overfull() {
+            let mut inbox = std::mem::take(&mut self.inbox);
+            inbox.retain(|arrival| {
+                let frame = &arrival.frame;
+                let owner = self.scope.connections.other_owner(Addressing::of(&frame.first()));
+                let is_named = owner.is_some_and(|(_, entry)| entry.name.is_some());
+                !self.is_ignored(frame) && (is_named || self.is_for_current_connection(frame))
+            });
+            self.inbox = inbox;
         }
-        Ok(())
+        if self.inbox.is_overfull() { Err(overflow()) } else { Ok(()) }
     }
 
-    /// The next frame that concerns this conversation and is not ignored.
-    fn next_own(
-        &mut self,
-        deadline: &mut Deadline,
-        passed: &mut PassedOver,
-    ) -> Result<Option<Arrival>, Error> {
-        while let Some(arrival) = self.exchange.next(deadline)? {
-            if is_unwanted(&self.variables, &self.ignored, &arrival.frame) {
-                passed.note(arrival.frame);
-            } else {
-                return Ok(Some(arrival));
-            }
+    /// A frame of another connection is for the running statement only if the pattern asks for the
+    /// QP, address or ID that sets the frame apart.
+    fn audience(&self, frame: &Received, pattern: &Pattern) -> Audience {
+        if self.is_ignored(frame) {
+            return Audience::Nobody;
         }
-        Ok(None)
+        let (connections, addressing) = (&self.scope.connections, Addressing::of(&frame.first()));
+        let mut mismatches = connections.current().mismatches(addressing);
+        let is_asked_for =
+            |identifier: Identifier| pattern.selects_by(identifier.is_field(), frame);
+        match connections.other_owner(addressing) {
+            Some(_) if mismatches.any(is_asked_for) => Audience::This,
+            Some(_) => Audience::Later,
+            None if mismatches.all(is_asked_for) => Audience::This,
+            None => Audience::Nobody,
+        }
     }
 
-    /// For statements that receive without taking frames. What no `expect` would see goes first.
-    pub(crate) fn limit_waiting(&mut self) -> Result<(), Error> {
-        if self.exchange.is_overfull() {
-            self.exchange.retain(|it| !is_unwanted(&self.variables, &self.ignored, &it.frame));
-        }
-        if self.exchange.is_overfull() { Err(overflow()) } else { Ok(()) }
+    fn is_ignored(&self, frame: &Received) -> bool {
+        self.ignored.values().any(|pattern| pattern.matches(frame))
     }
 
-    /// Adds the rest of a message to its first packet, or says what is wrong with the message.
-    fn gather(
-        &mut self,
-        pattern: &Pattern,
-        message: &mut Message,
-        deadline: &mut Deadline,
-        passed: &mut PassedOver,
-    ) -> Result<Result<(), String>, Error> {
-        let opcode = |packet: &Packet<'_>| packet.get(Bth::OPCODE);
-        let position = |packet: &Packet<'_>| opcode(packet).and_then(|opcode| opcode.position());
-        let stream = |packet: &Packet<'_>| {
-            opcode(packet).map(|opcode| (opcode.transport(), opcode.operation()))
-        };
-        if !pattern.message_kind().is_some_and(|kind| kind.covers(message.first().kind())) {
-            return Ok(Ok(()));
-        }
-        if !position(&message.first()).is_some_and(Position::starts) {
-            return Ok(Err("the message came without its first packet".into()));
-        }
-        while !position(&message.last()).is_some_and(Position::ends) {
-            let (count, last) = (message.0.len(), message.last());
-            let Some(next) = self.next_own(deadline, passed)? else {
-                return Ok(Err(format!(
-                    "the message was not finished in time: packet {} did not come",
-                    count + 1
-                )));
-            };
-            let packet = next.frame.first();
-            if next.handled || packet.wire().is_none() {
-                continue;
-            }
-            let psn = last.get(Bth::PSN).map(|psn| (psn + 1) & PSN_MASK);
-            if stream(&packet) != stream(&last)
-                || packet.get(Bth::PSN) != psn
-                || position(&packet).is_none_or(Position::starts)
-            {
-                let flaw = format!(
-                    "packet {} of the message is out of place: {}",
-                    count + 1,
-                    summary(&packet)
-                );
-                self.exchange.put_back(next);
-                return Ok(Err(flaw));
-            }
-            message.0.push(packet.record());
-            if message.0.byte_len() > MAX_WAITING_BYTES {
-                return Err(overflow());
-            }
-        }
-        Ok(Ok(()))
-    }
-
-    /// Makes the message the last one, and follows the peer's requests so that answers fit them.
-    fn take(&mut self, message: Message) {
-        for packet in message.packets().filter(|packet| !matches!(packet.kind(), Kind::Mad(_))) {
-            let Some(bth) = packet
-                .bth()
-                .filter(|bth| bth.opcode().operation().is_some_and(Operation::is_request))
-            else {
-                continue;
-            };
-            self.answering.psn = Some(bth.psn());
-            if self.variables.number(name::PEER_PSN).is_none_or(|expected| expected == bth.psn()) {
-                let next = bth.psn().wrapping_add(psns_used(&packet, self.mtu())) & PSN_MASK;
-                self.variables.put(name::PEER_PSN, Value::Number(next.into()));
-                let ends = bth.opcode().position().is_some_and(Position::ends);
-                self.answering.msn = (self.answering.msn + u32::from(ends)) & PSN_MASK;
-            }
-        }
-        self.last = message;
-    }
-
-    fn loss_report(&mut self) -> String {
-        match self.exchange.port.dropped() {
-            Ok(Some(lost @ 1..)) => format!("  the port has lost {lost} frames\n"),
-            _ => String::new(),
-        }
+    fn is_for_current_connection(&self, frame: &Received) -> bool {
+        self.scope.connections.current().mismatches(Addressing::of(&frame.first())).next().is_none()
     }
 }
 
-fn is_unwanted(
-    variables: &Variables,
-    ignored: &BTreeMap<String, Pattern>,
-    frame: &Message,
-) -> bool {
-    is_foreign(variables, &frame.first()) || ignored.values().any(|it| it.matches(frame))
+enum Gathered {
+    Whole,
+    Unfinished,
+    /// With what is wrong.
+    Flawed(String),
 }
 
-/// Whether the connection's variables show the frame to be someone else's.
-fn is_foreign(variables: &Variables, packet: &Packet<'_>) -> bool {
-    fn differ<T: PartialEq>(own: Option<T>, found: Option<T>) -> bool {
-        own.zip(found).is_some_and(|(own, found)| own != found)
-    }
-    let peer = variables.text(name::PEER).and_then(|peer| peer.parse::<IpAddr>().ok());
-    let peer = peer.map(|peer| peer.to_canonical()).filter(|peer| !peer.is_multicast());
-    let qp = packet.get(Bth::DEST_QP).filter(|qp| *qp > GSI_QP && *qp != MULTICAST_QP);
-    let comm_id =
-        packet.layers().find_map(|layer| layer.layout.field("remote_comm_id")?.get(layer.bytes));
-    differ(peer, packet.addresses().map(|(source, _)| source.to_canonical()))
-        || differ(variables.number(name::QPN), qp)
-        || differ(variables.number(name::COMM_ID).map(u128::from), comm_id.filter(|id| *id != 0))
+fn position(packet: &Packet<'_>) -> Option<Position> {
+    packet.get(Bth::OPCODE)?.position()
+}
+
+/// Whether `next` is the packet that follows `last` in one message.
+fn continues(last: &Packet<'_>, next: &Packet<'_>) -> bool {
+    last.bth().zip(next.bth()).is_some_and(|(last, next)| {
+        let (before, after) = (last.opcode(), next.opcode());
+        (before.transport(), before.operation()) == (after.transport(), after.operation())
+            && Psn::new(last.psn()) + 1 == Psn::new(next.psn())
+            && after.position().is_some_and(|position| !position.starts())
+    })
 }

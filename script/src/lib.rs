@@ -1,43 +1,71 @@
-//! Scripted conversations with an RDMA device, on any port that sends and receives.
+//! Scripted conversations with an RDMA device, and the conformance suite.
 //!
-//! A [`Session`] takes the lines of the script language one call at a time, or runs a whole
-//! [`Script`]. It borrows its port and can be given a clock, so it runs the same against a card, a
-//! tap device or a model in memory.
+//! | To | Use |
+//! |---|---|
+//! | Talk on a port, one blocking call for each statement | [`Session`] |
+//! | Run a script with no port and no clock, as in a simulation | [`Conversation`] |
+//! | Read and check a script, or several | [`Script`], [`TestPlan`] |
+//! | Choose, read and export the built-in cases | [`suite`] |
 //!
 //! ```
-//! use ibraw_packets::{Link, headers::Bth};
-//! use ibraw_rawqp::memory;
-//! use ibraw_script::Session;
+//! use ibraw_script::prelude::*;
 //!
-//! let (mut near, mut far) = memory::pair(Link::ETHERNET);
-//! let (mut requester, mut responder) = (Session::new(&mut near), Session::new(&mut far));
+//! let (near, far) = memory::pair(Link::ETHERNET);
+//! let mut requester = Session::from_port(Box::new(near));
+//! let mut responder = Session::from_port(Box::new(far));
 //!
 //! requester.send("rc-write ip.dst=192.0.2.2 bth.psn=7 payload=text:hi")?;
 //! responder.expect("rc-write payload=text:hi")?;
 //! responder.send("rc-ack ip.dst=$ip.src aeth.syndrome=nak-remote-access")?;
 //!
-//! let nak = requester.expect("rc-ack aeth.syndrome=nak-remote-access")?;
+//! let nak = requester.expect_message("rc-ack aeth.syndrome=nak-remote-access")?;
 //! assert_eq!(nak.get(Bth::PSN), Some(7));
 //! # Ok::<(), ibraw_script::Error>(())
 //! ```
 
 mod connection;
+mod conversation;
 mod error;
-mod exchange;
 mod expand;
 mod expect;
 mod expression;
+mod handshake;
+mod host;
+mod inbox;
+mod inputs;
+mod interpreter;
 pub mod limits;
-mod message;
 mod pattern;
+mod plan;
+mod received;
+mod scope;
 mod script;
 mod send;
 mod session;
 mod statement;
-mod variables;
+pub mod suite;
+mod value;
 
+pub use connection::{CONNECTION_VARIABLES, Connection};
+pub use conversation::Conversation;
 pub use error::{Error, ErrorKind, Line};
+pub use plan::{TestCase, TestPlan};
+pub use received::Received;
+pub use scope::{DEFAULT_SILENCE, DEFAULT_WITHIN};
 pub use script::{Files, Script};
-pub use session::{DEFAULT_SILENCE, DEFAULT_WITHIN, Session};
-#[doc(hidden)]
-pub use variables::CONNECTION_VARIABLES;
+pub use session::Session;
+
+/// What a test harness needs, in one line: `use ibraw_script::prelude::*;`.
+pub mod prelude {
+    pub use std::time::Duration;
+
+    pub use ibraw_packets::headers::{
+        Aeth, AtomicAckEth, AtomicEth, Bth, Deth, Ieth, ImmDt, Opcode, Reth, Syndrome,
+    };
+    pub use ibraw_packets::{
+        Batch, Crc, Frame, Kind, Link, Packet, Participant, Payload, Psn, Route, Timestamp,
+    };
+    pub use ibraw_rawqp::{Options, Port, memory, open};
+
+    pub use crate::{Conversation, Received, Script, Session};
+}

@@ -8,17 +8,17 @@ pub const MAX_LINE_BYTES: usize = 1 << 20;
 pub const MAX_INCLUDES: usize = 10_000;
 /// Includes within includes.
 pub const MAX_INCLUDE_DEPTH: usize = 16;
-/// Repeats within repeats, in one file.
+/// Blocks of `repeat` and `if` within each other, in one file.
 pub const MAX_REPEAT_DEPTH: usize = 16;
 /// Operators, parentheses and slices in one expression.
 pub const MAX_OPERATORS: usize = 64;
-/// Variables at one time.
+/// Variables at one time, besides those of the connections.
 pub const MAX_VARIABLES: usize = 256;
 /// Bytes that a variable can hold or be sliced from, and in the payload of an `ignore`.
 pub const MAX_VALUE_BYTES: usize = 256 << 10;
 /// Different `ignore` lines, and different defaults, at one time.
 pub const MAX_RULES: usize = 256;
-/// Connections that are open at one time.
+/// Connections that are open or have a name, at one time.
 pub const MAX_CONNECTIONS: usize = 1024;
 /// Bytes of received frames that no `expect` has taken yet, and of one expected message.
 pub const MAX_WAITING_BYTES: usize = 64 << 20;

@@ -10,14 +10,16 @@ use ibraw_packets::language::{
     Environment, FieldName, PayloadText, Selector, Word, parse_duration, parse_number,
     parse_payload, words,
 };
-use ibraw_packets::render::{push_hex_bytes, push_number, value_name};
+use ibraw_packets::render::{push_hex_bytes, push_number, push_text, value_name};
 use ibraw_packets::{Diagnostic, Filter, Kind, Packet};
 
 use crate::limits::MAX_WAITING_BYTES;
-use crate::message::{Message, summary};
+use crate::received::{Received, summary};
+use crate::value::is_printable;
 
 /// Bytes of a payload, and characters of any other value, in a table's cell.
 const SHOWN_BYTES: usize = 16;
+const SHOWN_TEXT_BYTES: usize = 96;
 const SHOWN_CHARACTERS: usize = 48;
 const JOINING: [&str; 4] = ["&&", "||", "and", "or"];
 
@@ -130,7 +132,7 @@ impl Pattern {
         })
     }
 
-    /// Unless it speaks of a CRC, a wrong one will not do.
+    /// Adds that the ICRC and the VCRC must be right, unless the pattern names them.
     pub(crate) fn requiring_right_crcs(mut self) -> Self {
         for crc in [Selector::Icrc, Selector::Vcrc] {
             if !self.tests.iter().any(|test| test.selectors().contains(&crc)) {
@@ -144,17 +146,23 @@ impl Pattern {
         self
     }
 
-    pub(crate) fn matches(&self, message: &Message) -> bool {
+    pub(crate) fn matches(&self, message: &Received) -> bool {
         self.first_difference(message).is_none()
     }
 
+    /// Whether a test on one of the chosen fields holds for the message.
+    pub(crate) fn selects_by(&self, is_chosen: fn(&str) -> bool, message: &Received) -> bool {
+        let is_chosen = |selector: &Selector| is_chosen(&selector.to_string());
+        self.tests.iter().any(|test| test.selectors().iter().any(is_chosen) && test.passes(message))
+    }
+
     /// The first word that does not hold.
-    pub(crate) fn first_difference(&self, message: &Message) -> Option<Range<usize>> {
+    pub(crate) fn first_difference(&self, message: &Received) -> Option<Range<usize>> {
         self.tests.iter().find(|test| !test.passes(message)).map(|test| test.span.clone())
     }
 
     /// The expected and the received values side by side; the expected alone if nothing came.
-    pub(crate) fn table(&self, message: Option<&Message>) -> String {
+    pub(crate) fn table(&self, message: Option<&Received>) -> String {
         let mut rows = vec![(' ', ["field", "expected", "received"].map(String::from))];
         for test in &self.tests {
             let differs = message.is_some_and(|message| !test.passes(message));
@@ -239,25 +247,28 @@ impl Test {
         }
     }
 
-    fn passes(&self, message: &Message) -> bool {
+    fn passes(&self, message: &Received) -> bool {
         match &self.check {
             // A message's last packet tells whether it has immediate data.
             Check::Kind(kind) => kind.covers(message.last().kind()),
             Check::Payload(bytes) => message.payload() == *bytes,
             Check::PayloadLen(length) => message.payload().len() == *length,
-            Check::Value(selector, filter) => filter.matches(1, &witness(*selector, message)),
+            Check::Value(selector, filter) => filter.matches(1, &packet_for(*selector, message)),
             Check::Filter(filter) => filter.matches(1, &message.first()),
             Check::Sealed(crc) => !message.packets().any(|packet| is_broken(*crc, &packet)),
         }
     }
 
-    fn rows(&self, message: Option<&Message>) -> Vec<[String; 3]> {
+    fn rows(&self, message: Option<&Received>) -> Vec<[String; 3]> {
         let found = |selector| message.map_or("-".into(), |message| shown(selector, message));
         let row = |selector: Selector, expected: &str| {
             [selector.to_string(), shortened(expected), found(selector)]
         };
         match (&self.check, message) {
-            (Check::Payload(bytes), Some(message)) => payload_rows(bytes, &message.payload()),
+            (Check::Payload(bytes), Some(message)) => {
+                let is_text = Word::new(&self.expected).strip_prefix("text:").is_some();
+                payload_rows(bytes, &message.payload(), is_text)
+            }
             (Check::Payload(_), None) => vec![row(Selector::Payload, &self.expected)],
             (Check::PayloadLen(_), _) => vec![row(Selector::PayloadLen, &self.expected)],
             (Check::Kind(_), _) => vec![row(Selector::Kind, &self.expected)],
@@ -288,8 +299,8 @@ fn is_broken(crc: Selector, packet: &Packet<'_>) -> bool {
     verdict == Some(Verdict::Bad) && !packet.record().reconstructed
 }
 
-/// The packet that speaks for the message on this point.
-fn witness(selector: Selector, message: &Message) -> Packet<'_> {
+/// The message's packet that this field or fact is read from.
+fn packet_for(selector: Selector, message: &Received) -> Packet<'_> {
     match selector {
         Selector::Field(name) => message.holder(name),
         Selector::Icrc | Selector::Vcrc => message
@@ -301,8 +312,8 @@ fn witness(selector: Selector, message: &Message) -> Packet<'_> {
     }
 }
 
-fn shown(selector: Selector, message: &Message) -> String {
-    let (packet, mut text) = (witness(selector, message), String::new());
+fn shown(selector: Selector, message: &Received) -> String {
+    let (packet, mut text) = (packet_for(selector, message), String::new());
     match selector {
         Selector::PayloadLen => text = message.payload().len().to_string(),
         _ => selector.write(1, &packet, &mut text),
@@ -315,7 +326,7 @@ fn shown(selector: Selector, message: &Message) -> String {
     }
 }
 
-/// A computed number is decimal, and the value beside it may not be.
+/// Writes a computed number, which is decimal, in the radix of the received value beside it.
 fn in_own_radix(name: FieldName, expected: &str) -> String {
     let shape = name.path_for(expected).field().shape;
     let Ok(number) = expected.parse() else { return expected.to_owned() };
@@ -324,7 +335,7 @@ fn in_own_radix(name: FieldName, expected: &str) -> String {
     text
 }
 
-fn shortened(text: &str) -> String {
+pub(crate) fn shortened(text: &str) -> String {
     let mut short: String = text
         .chars()
         .take(SHOWN_CHARACTERS)
@@ -334,14 +345,17 @@ fn shortened(text: &str) -> String {
     short
 }
 
-/// Shows both payloads from where they part.
-fn payload_rows(expected: &[u8], received: &[u8]) -> Vec<[String; 3]> {
+/// Shows both payloads from where they differ: as text if both are, and else in hex.
+fn payload_rows(expected: &[u8], received: &[u8], is_text: bool) -> Vec<[String; 3]> {
+    let is_text = is_text && is_printable(expected) && is_printable(received);
+    let width = if is_text { SHOWN_TEXT_BYTES } else { SHOWN_BYTES };
+    let push = if is_text { push_text } else { push_hex_bytes };
     let same = expected.iter().zip(received).take_while(|(left, right)| left == right).count();
-    let start = if expected == received { 0 } else { same - same % SHOWN_BYTES };
+    let start = if expected == received { 0 } else { same - same % width };
     let window = |bytes: &[u8]| {
         let mut text = String::new();
-        push_hex_bytes(&mut text, &bytes[start..bytes.len().min(start + SHOWN_BYTES)]);
-        let more = if bytes.len() > start + SHOWN_BYTES { "..." } else { "" };
+        push(&mut text, &bytes[start..bytes.len().min(start + width)]);
+        let more = if bytes.len() > start + width { "..." } else { "" };
         format!("{text}{more} ({} bytes)", bytes.len()).trim_start().to_owned()
     };
     let name = if start == 0 { "payload".into() } else { format!("payload[{start}..]") };

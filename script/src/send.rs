@@ -1,49 +1,42 @@
-//! `send` and `default`: a line of the frame language, filled up from what the session knows.
+//! `send` and `default`: a line of the frame language, completed from defaults and the connection.
 
-use ibraw_packets::headers::{Bth, Ieth, ImmDt, Opcode, Operation, PSN_MASK, Position, Reth};
+use std::fmt::Write;
+
+use ibraw_packets::headers::{Bth, Ieth, ImmDt, Opcode, Operation, Position, Reth};
 use ibraw_packets::language::{
-    Environment, FieldName, Spec, Word, parse_duration, parse_number, words,
+    Environment, FieldName, Generator, Spec, Word, parse_duration, parse_number, words,
 };
-use ibraw_packets::{Batch, Diagnostic, Kind, Link, Packet, Payload, Route, RouteQuery};
-use ibraw_rawqp::Port;
+use ibraw_packets::{Batch, Diagnostic, Edits, Frame, Kind, Link, Packet, Psn};
 
+use crate::connection::Variable;
+use crate::host::Host;
+use crate::interpreter::{Activity, Interpreter, Progress, Task};
 use crate::limits::MAX_RULES;
-use crate::statement::{FOR, WITHIN, split_assignment};
-use crate::variables::{Value, name};
-use crate::{Error, Session};
+use crate::script::Step;
+use crate::statement::{FOR, Verb, WITHIN, split_assignment};
+use crate::{Connection, Error, ErrorKind};
 
-/// Frames between two looks at what has arrived.
+/// Frames that are sent before the caller gets a turn to receive.
 const BATCH_FRAMES: usize = 64;
-pub(crate) const DEFAULT_MTU: u32 = 1024;
+const DEFAULT_MTU: u32 = 1024;
 /// A MAD goes between special QPs, whatever QPs the conversation is about.
 const NOT_FOR_MADS: [&str; 4] = ["bth.dest_qp", "bth.psn", "deth.qkey", "deth.src_qp"];
 
-pub(crate) type Opener<'a> = Box<dyn FnMut(&str) -> Result<Payload<'static>, String> + 'a>;
-
-/// The port and the files, as the frame language sees them.
-pub(crate) struct Surroundings<'s, 'a> {
-    port: &'s mut dyn Port,
-    open: &'s mut Opener<'a>,
-}
-
-impl Environment for Surroundings<'_, '_> {
-    fn open(&mut self, path: &str) -> Result<Payload<'static>, String> {
-        (self.open)(path)
-    }
-
-    fn link(&self) -> Option<Link> {
-        Some(self.port.info().link)
-    }
-
-    fn route(&mut self, query: &RouteQuery) -> Result<Route, String> {
-        self.port.route(query).map_err(|error| error.to_string())
-    }
+/// A `send` whose frames have not all left.
+#[derive(Debug)]
+pub(crate) struct Transmission {
+    generator: Generator,
+    has_more: bool,
+    /// Whether the frames take the connection's PSN, and so move it on.
+    takes_psn: bool,
+    /// For a sweep of single packets, which the generator gives one PSN: how many they have used.
+    psns_used: Option<Psn>,
 }
 
 /// How many PSNs a request takes: a READ takes one for each packet of its response.
 pub(crate) fn psns_used(request: &Packet<'_>, mtu: u32) -> u32 {
     match (request.get(Bth::OPCODE).and_then(Opcode::operation), request.get(Reth::LEN)) {
-        (Some(Operation::ReadRequest), Some(length)) => length.div_ceil(mtu.max(1)).max(1),
+        (Some(read @ Operation::ReadRequest), Some(length)) => read.psn_count(length, mtu),
         _ => 1,
     }
 }
@@ -114,22 +107,18 @@ fn offer(spec: &mut Spec, name: &str, value: &str) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-impl<'a> Session<'a> {
-    pub(crate) fn surroundings(&mut self) -> Surroundings<'_, 'a> {
-        Surroundings { port: self.exchange.port, open: &mut self.open }
-    }
-
-    pub(crate) fn mtu(&self) -> u32 {
+impl Interpreter {
+    pub(crate) fn mtu(&self, connection: &Connection) -> u32 {
         let default = self.defaults.get("mtu").and_then(|mtu| parse_number(Word::new(mtu)).ok());
-        default.or(self.variables.number(name::MTU)).unwrap_or(DEFAULT_MTU)
+        default.or(connection.mtu).unwrap_or(DEFAULT_MTU)
     }
 
     pub(crate) fn set_defaults(&mut self, text: &str) -> Result<(), Diagnostic> {
         for word in words(text) {
             let (name, value) = split_assignment(word)?;
             match check_default(name, value)? {
-                name if name == WITHIN => self.within = parse_duration(value)?,
-                name if name == FOR => self.silence = parse_duration(value)?,
+                name if name == WITHIN => self.scope.within = parse_duration(value)?,
+                name if name == FOR => self.scope.silence = parse_duration(value)?,
                 name if value.text().is_empty() => _ = self.defaults.remove(&name),
                 name => _ = self.defaults.insert(name, value.text().to_owned()),
             }
@@ -140,72 +129,132 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    pub(crate) fn send_line(&mut self, text: &str) -> Result<(), Error> {
-        let mut spec = parse_frame(text)?;
-        self.fill_defaults(&mut spec)?;
-        let advances = operation(spec.kind()).is_some_and(Operation::is_request)
+    /// Abandons what is running, and starts to send a typed frame as `send` would its line.
+    pub(crate) fn start_frame(
+        &mut self,
+        frame: &Frame<'_>,
+        host: &mut Host<'_>,
+    ) -> Result<(), Error> {
+        let mut line = String::new();
+        write!(line, "{frame}")
+            .map_err(|_| Error::new(ErrorKind::Invalid, "the frame's payload cannot be read"))?;
+        let step = Step::direct(Verb::Send, &line);
+        let activity = self.begin_send(&line, host).map_err(|error| step.blame(error))?;
+        self.start_waiting(Some(activity), Some(step));
+        Ok(())
+    }
+
+    pub(crate) fn begin_send(
+        &mut self,
+        text: &str,
+        host: &mut Host<'_>,
+    ) -> Result<Activity, Error> {
+        let (mut spec, seed) = (parse_frame(text)?, self.scope.random());
+        let connection = self.scope.connections.current();
+        self.fill_defaults(&mut spec, connection, host)?;
+        let takes_psn = operation(spec.kind()).is_some_and(Operation::is_request)
             && spec.names().all(|it| it != "bth.psn");
-        self.fill_connection(&mut spec)?;
-        let mut generator =
-            spec.generator(None, self.variables.random(), &mut self.surroundings())?;
-        loop {
-            let mut frames = Batch::new();
-            let has_more = generator.fill(&mut frames, BATCH_FRAMES, &mut self.surroundings())?;
-            self.exchange.send(&frames)?;
-            if let Some(last) = frames.iter().next_back().map(Packet::new).filter(|_| advances) {
-                let next =
-                    last.get(Bth::PSN).unwrap_or(0).wrapping_add(psns_used(&last, self.mtu()));
-                self.variables.put(name::PSN, Value::Number((next & PSN_MASK).into()));
-            }
-            self.look()?;
-            if !has_more {
-                return Ok(());
-            }
+        fill_connection(&mut spec, connection)?;
+        let psn_is_swept = connection.psn.is_none() && connection.text(Variable::Psn).is_some();
+        let shares_psn = takes_psn && matches!(spec.kind(), Kind::Packet(_)) && !psn_is_swept;
+        let transmission = Transmission {
+            generator: spec.generator(None, seed, host)?,
+            has_more: true,
+            takes_psn,
+            psns_used: shares_psn.then(Psn::default),
+        };
+        Ok(Activity { task: Task::Send(Box::new(transmission)), until: self.scope.now() })
+    }
+
+    /// Appends the next batch. The statement ends one call later, so that it gets the blame if the
+    /// port refuses the batch.
+    pub(crate) fn transmit(
+        &mut self,
+        transmission: &mut Transmission,
+        host: &mut Host<'_>,
+        out: &mut Batch,
+    ) -> Result<Progress, Error> {
+        if !transmission.has_more {
+            return Ok(Progress::Done);
         }
+        let (now, mtu) = (self.scope.now(), self.mtu(self.scope.connections.current()));
+        let mut frames = Batch::new();
+        transmission.has_more = transmission.generator.fill(&mut frames, BATCH_FRAMES, host)?;
+        if let Some(used) = &mut transmission.psns_used {
+            frames = numbered(&frames, used, mtu)?;
+        }
+        if let Some(last) = frames.iter().next_back().filter(|_| transmission.takes_psn) {
+            self.scope.connections.current_mut().note_sent(&Packet::new(last), mtu);
+        }
+        out.extend(frames.iter().map(|frame| frame.at(now)));
+        Ok(Progress::Waiting)
     }
 
     /// Adds the user's defaults, and refuses what the port cannot put on the wire.
-    pub(crate) fn fill_defaults(&self, spec: &mut Spec) -> Result<(), Diagnostic> {
+    pub(crate) fn fill_defaults(
+        &self,
+        spec: &mut Spec,
+        connection: &Connection,
+        host: &Host<'_>,
+    ) -> Result<(), Diagnostic> {
         // The wire decides which of the other fields have a place.
-        let is_native = self.exchange.port.info().link == Link::INFINIBAND;
-        let wire = self.defaults.get("wire").or(self.path.get("wire")).map(String::as_str);
-        wire.or(is_native.then_some("ib"))
-            .into_iter()
-            .try_for_each(|wire| offer(spec, "wire", wire))?;
+        let wire = (self.defaults.get("wire").map(String::as_str))
+            .or(connection.path.map(|path| path.wire.name()))
+            .or((host.link() == Some(Link::INFINIBAND)).then_some("ib"));
+        wire.into_iter().try_for_each(|wire| offer(spec, "wire", wire))?;
         self.defaults.iter().try_for_each(|(name, value)| offer(spec, name, value))?;
         spec.names().try_for_each(|name| {
-            let span = spec.span_of(name);
-            self.exchange
-                .port
-                .info()
-                .admit([name])
-                .map_err(|error| Diagnostic::new(span, error.to_string()))
+            host.admit(name).map_err(|error| Diagnostic::new(spec.span_of(name), error.to_string()))
         })
     }
+}
 
-    /// Adds the addresses, QP numbers and PSNs of the connection.
-    pub(crate) fn fill_connection(&self, spec: &mut Spec) -> Result<(), Diagnostic> {
-        let variable = |name| self.variables.text(name);
-        let psn = match operation(spec.kind()) {
-            Some(operation) if operation.is_request() => variable(name::PSN),
-            Some(operation) if operation.is_response() => {
-                self.answering.psn.map(|psn| psn.to_string())
-            }
-            _ => None,
-        };
-        let implied = [
-            ("ip.dst", variable(name::PEER).filter(|_| self.path.is_empty())),
-            ("mtu", variable(name::MTU)),
-            ("bth.dest_qp", variable(name::PEER_QPN)),
-            ("bth.psn", psn),
-            ("deth.src_qp", variable(name::QPN)),
-            ("aeth.msn", Some(self.answering.msn.to_string())),
-        ];
-        self.path.iter().try_for_each(|(name, value)| offer(spec, name, value))?;
-        implied.iter().try_for_each(|(name, value)| {
-            value.iter().try_for_each(|value| offer(spec, name, value))
-        })
+/// Adds the addresses, QP numbers and PSNs of the connection.
+pub(crate) fn fill_connection(spec: &mut Spec, connection: &Connection) -> Result<(), Diagnostic> {
+    const MIG_REQ: &str = "bth.mig_req";
+    if let Some(path) = connection.path {
+        let line = path.frame(Kind::RC_SEND).to_string();
+        (words(&line).filter_map(|word| word.text().split_once('=')))
+            .filter(|(name, _)| *name != MIG_REQ)
+            .try_for_each(|(name, value)| offer(spec, name, value))?;
     }
+    let (psn, is_transport) = match operation(spec.kind()) {
+        Some(operation) if operation.is_request() => (connection.text(Variable::Psn), true),
+        Some(operation) if operation.is_response() => {
+            (connection.last_request.map(|psn| psn.to_string()), true)
+        }
+        _ => (None, false),
+    };
+    let implied = [
+        ("ip.dst", connection.text(Variable::Peer).filter(|_| connection.path.is_none())),
+        ("mtu", connection.text(Variable::Mtu)),
+        ("bth.dest_qp", connection.text(Variable::PeerQpn)),
+        ("bth.psn", psn),
+        (MIG_REQ, (connection.mig_req && is_transport).then(|| "1".to_owned())),
+        ("deth.src_qp", connection.text(Variable::Qpn)),
+        ("aeth.msn", Some(connection.msn.to_string())),
+    ];
+    implied
+        .iter()
+        .try_for_each(|(name, value)| value.iter().try_for_each(|value| offer(spec, name, value)))
+}
+
+/// Moves each request's PSN past the `used` ones of the requests before it, and counts it in.
+fn numbered(requests: &Batch, used: &mut Psn, mtu: u32) -> Result<Batch, Error> {
+    let (mut moved, mut buffer) = (Batch::new(), Vec::new());
+    for request in requests.iter().map(Packet::new) {
+        if used.get() == 0 {
+            moved.push(request.record());
+        } else {
+            let mut edits = Edits::new();
+            edits.set(&format!("bth.psn+={used}"))?;
+            moved.push(edits.apply(&request, &mut buffer).map_err(|error| {
+                Error::new(ErrorKind::Invalid, error.to_string()).with_source(error)
+            })?);
+        }
+        *used += psns_used(&request, mtu);
+    }
+    Ok(moved)
 }
 
 pub(crate) fn parse_frame(text: &str) -> Result<Spec, Diagnostic> {

@@ -5,17 +5,19 @@ use ibraw_packets::language::{
 };
 use ibraw_packets::{Diagnostic, Kind, Payload};
 
-use crate::connection::{Role, Wishes, parse_disconnect};
 use crate::expand::Expansion;
 use crate::expect::after_nothing;
+use crate::expression::Expression;
+use crate::handshake::{ConnectOptions, Role, parse_disconnect};
 use crate::pattern::Pattern;
 use crate::send::{check_default, parse_frame};
-use crate::variables::parse_name;
+use crate::value::parse_name;
 
 /// The time that a frame may take to come.
 pub(crate) const WITHIN: &str = "within";
 /// The time that no frame may come.
 pub(crate) const FOR: &str = "for";
+pub(crate) const CONNECTION_NAME: &str = "a connection's name";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Verb {
@@ -31,12 +33,18 @@ pub(crate) enum Verb {
     Connect,
     Accept,
     Disconnect,
+    Connection,
+    Use,
+    On,
+    Assert,
+    If,
+    Else,
     Repeat,
     End,
     Include,
 }
 
-const VERBS: [(&str, Verb); 15] = [
+const VERBS: [(&str, Verb); 21] = [
     ("send", Verb::Send),
     ("expect", Verb::Expect),
     ("await", Verb::Await),
@@ -49,6 +57,12 @@ const VERBS: [(&str, Verb); 15] = [
     ("connect", Verb::Connect),
     ("accept", Verb::Accept),
     ("disconnect", Verb::Disconnect),
+    ("connection", Verb::Connection),
+    ("use", Verb::Use),
+    ("on", Verb::On),
+    ("assert", Verb::Assert),
+    ("if", Verb::If),
+    ("else", Verb::Else),
     ("repeat", Verb::Repeat),
     ("end", Verb::End),
     ("include", Verb::Include),
@@ -72,6 +86,9 @@ impl Verb {
 
     /// Checks what follows the verb: in full if it holds no `$`, and else its names.
     pub(crate) fn check(self, text: &str) -> Result<(), Diagnostic> {
+        if matches!(self, Self::Assert | Self::If) || self == Self::Else && !text.is_empty() {
+            return Expression::parse_condition(text).map(drop);
+        }
         let draft = Expansion::draft(text)?;
         let checked = if draft.text.contains('$') {
             self.check_names(&draft.text)
@@ -107,14 +124,17 @@ impl Verb {
             (Self::Option, _) => words(text).try_for_each(|word| {
                 parse_name(word.split_once("=").map_or(word, |it| it.0)).map(drop)
             }),
-            (Self::Connect, _) => Wishes::parse(text, Role::Connect, || 0).map(drop),
-            (Self::Accept, _) => Wishes::parse(text, Role::Accept, || 0).map(drop),
+            (Self::Connect, _) => ConnectOptions::parse(text, Role::Connect, || 0).map(drop),
+            (Self::Accept, _) => ConnectOptions::parse(text, Role::Accept, || 0).map(drop),
             (Self::Disconnect, _) => parse_disconnect(text).map(drop),
             (Self::Repeat, _) => parse_repeat(text).map(drop),
             (Self::End, _) => {
                 words(text).try_for_each(|word| Err(word.error("`end` stands alone")))
             }
-            (Self::Print | Self::Include, _) => Ok(()),
+            (Self::Connection | Self::Use | Self::On, _) => {
+                parse_connection_name(only_word(text, CONNECTION_NAME)?).map(drop)
+            }
+            (Self::Print | Self::Include | Self::Assert | Self::If | Self::Else, _) => Ok(()),
         }
     }
 
@@ -171,6 +191,17 @@ pub(crate) fn only_word<'a>(text: &'a str, what: &str) -> Result<Word<'a>, Diagn
         (_, extra) => {
             Err(extra.unwrap_or(Word::new(text)).error(format!("this takes one word: {what}")))
         }
+    }
+}
+
+/// The name in lower case.
+pub(crate) fn parse_connection_name(word: Word<'_>) -> Result<String, Diagnostic> {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-".contains(letter);
+    match word.text().chars().all(is_plain) {
+        true => Ok(word.text().to_ascii_lowercase()),
+        false => Err(word
+            .error(format!("{word} cannot name a connection"))
+            .with_help("use letters, digits, dashes and underscores")),
     }
 }
 

@@ -30,7 +30,7 @@ impl Target {
     pub fn start(guest: Guest) -> Self {
         let program = guest.netns.path("bin/ibraw-target");
         if !program.exists() {
-            let source = repository().join("cli/conformance/ibraw-target.c");
+            let source = repository().join("script/conformance/ibraw-target.c");
             compile_c(source, &program, &["-libverbs", "-lrdmacm"]);
         }
         Self { job: guest.command(program).start(), events: Vec::new() }

@@ -1,19 +1,16 @@
 //! `ibraw run`.
 
-mod load;
-mod suite;
-
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
 use ibraw_engine::junit::{Junit, Verdict};
-use ibraw_engine::{FileKind, Host, OutputFile, Recorder, RecordingPort};
+use ibraw_engine::{FileKind, Host, Lines, OutputFile, Recorder, RecordingPort};
 use ibraw_packets::language::Environment;
 use ibraw_rawqp::{Options, PortName};
-use ibraw_script::{Error, ErrorKind, Session};
+use ibraw_script::limits::MAX_SCRIPT_BYTES;
+use ibraw_script::{Error, ErrorKind, Session, TestCase, TestPlan, suite};
 
-use self::load::{Case, Library};
 use crate::port::mad::{ListenFlags, MadFlags};
 use crate::port::ud::UdFlags;
 use crate::report::{self, Located};
@@ -22,7 +19,8 @@ use crate::{Outcome, flags, job, print, stop};
 /// Run scripts that send frames and expect answers, or the conformance suite
 ///
 /// A script's lines start with send, expect, await, ignore, wait, connect, accept, disconnect,
-/// default, let, option, print, repeat, end or include. Each script stops at its first failure.
+/// connection, use, on, default, let, option, print, assert, if, else, repeat, end or include.
+/// Each script stops at its first failure.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 #[command(group = clap::ArgGroup::new("job").required(true).args(["port", "dry_run", "list", "export"]))]
@@ -110,25 +108,29 @@ fn variable(text: &str) -> Result<(String, String), &'static str> {
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
     if let Some(folder) = &args.export {
-        return suite::export(folder).map(|()| Outcome::Done);
+        suite::export(folder).map_err(|error| located(&error))?;
+        let count = suite::cases().count();
+        report::status(format_args!(
+            "{count} cases and ibraw-target.c are in {}",
+            folder.display()
+        ));
+        return Ok(Outcome::Done);
     }
     if args.list {
-        return suite::list(&suite::choose(&args.scripts, &args.skip)?).map(|()| Outcome::Done);
+        return list(&args.chosen_cases()?).map(|()| Outcome::Done);
     }
-    let library = match args.suite {
-        true => Library::built_in(&suite::choose(&args.scripts, &args.skip)?)?,
-        false => Library::from_files(&args.scripts)?,
-    };
-    for (name, _) in args.variables.iter().filter(|(name, _)| !library.may_use(name)) {
+    let plan = args.plan()?;
+    for (name, _) in args.variables.iter().filter(|(name, _)| !plan.may_use(name)) {
         report::warning(format_args!("--var {name}: no script names this variable"));
     }
     let Some(name) = &args.port else {
         report::status(format_args!(
             "{} read",
-            report::counted(library.cases.len() as u64, "script")
+            report::counted(plan.cases().len() as u64, "script")
         ));
         return Ok(Outcome::Done);
     };
+    plan.inputs(&args.variables).iter().try_for_each(|path| job().reads(path))?;
     let recorder = args.write.as_ref().map(|path| Recorder::new(path, job())).transpose()?;
     let open_report = |path| OutputFile::open(path, FileKind::Junit, job());
     let (junit_file, mut junit) = (args.junit.as_ref().map(open_report).transpose()?, Junit::new());
@@ -137,7 +139,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     let _guard =
         matches!(name, PortName::Interface(_)).then(ibraw_rawqp::IcmpGuard::hold).transpose()?;
     stop::catch_signals()?;
-    let outcome = args.run_all(&library.cases, &mut port, &mut junit);
+    let outcome = args.run_all(plan.cases(), &mut port, &mut junit);
     let reported = junit_file.map_or(Ok(()), |file| file.save(junit.document()));
     let saved = [reported, port.finish()]
         .into_iter()
@@ -146,6 +148,24 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
 }
 
 impl Args {
+    fn chosen_cases(&self) -> Result<Vec<suite::Case>> {
+        let wanted: Vec<_> = self.scripts.iter().map(|start| start.to_string_lossy()).collect();
+        suite::choose(&wanted, &self.skip).map_err(|error| located(&error))
+    }
+
+    fn plan(&self) -> Result<TestPlan> {
+        if self.suite {
+            return TestPlan::built_in(&self.chosen_cases()?).map_err(|error| located(&error));
+        }
+        let is_case = |path: &&PathBuf| suite::cases().any(|case| path.as_os_str() == case.name());
+        if let Some(name) = self.scripts.iter().filter(is_case).find(|path| !path.exists()) {
+            let name = name.display();
+            bail!("there is no file {name}; for the built-in case of that name, add --suite");
+        }
+        let mut read = |path: &Path| read_text(path).map_err(|error| format!("{error:#}"));
+        TestPlan::from_files(&self.scripts, &mut read).map_err(|error| located(&error))
+    }
+
     fn options(&self) -> Options {
         let mut options = Options::endpoint();
         self.mad.apply(&mut options);
@@ -156,7 +176,7 @@ impl Args {
 
     fn run_all(
         &self,
-        cases: &[Case],
+        cases: &[TestCase],
         port: &mut RecordingPort,
         junit: &mut Junit,
     ) -> Result<Outcome> {
@@ -184,7 +204,7 @@ impl Args {
         Ok(if failed == 0 { Outcome::Done } else { Outcome::Failed })
     }
 
-    fn run_one(&self, case: &Case, port: &mut RecordingPort, seed: u64) -> Result<(), Error> {
+    fn run_one(&self, case: &TestCase, port: &mut RecordingPort, seed: u64) -> Result<(), Error> {
         let mut session = Session::new(port)
             .with_seed(seed)
             .with_times(self.within, self.silence)
@@ -219,9 +239,32 @@ fn add_case(junit: &mut Junit, name: &str, time: Duration, result: &Result<(), E
     );
 }
 
-/// The error with a caret under its line, and the includes that led there.
+fn list(cases: &[suite::Case]) -> Result<()> {
+    let mut listing = String::new();
+    for case in cases {
+        listing.extend([case.name(), "\n"]);
+        case.description().for_each(|line| listing.extend(["    ", line, "\n"]));
+    }
+    print::stdout(&listing)
+}
+
+/// Stops just past the limit, which the parser then names.
+fn read_text(path: &Path) -> Result<String> {
+    let (mut lines, mut text) = (Lines::open(path, job())?, String::new());
+    while text.len() <= MAX_SCRIPT_BYTES
+        && let Some(line) = lines.next_line()?
+    {
+        text.extend([&line, "\n"]);
+    }
+    Ok(text)
+}
+
+/// The error with a caret under its line.
 fn located(error: &Error) -> anyhow::Error {
-    let diagnostic = error.diagnostic().clone();
+    let mut diagnostic = error.diagnostic().clone();
+    if let Some(name) = error.missing_variable() {
+        diagnostic = diagnostic.with_help(format!("set it with `let`, or with --var {name}=VALUE"));
+    }
     let Some(line) = error.lines().first().filter(|_| error.kind() != ErrorKind::Port) else {
         return anyhow!(diagnostic);
     };

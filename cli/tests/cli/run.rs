@@ -1,10 +1,5 @@
 //! `ibraw run`, as far as it goes without a port.
 
-mod misbehaving;
-mod model;
-
-use std::path::PathBuf;
-
 use crate::harness::{Folder, assert_has, repository};
 
 fn case_names() -> Vec<String> {
@@ -12,16 +7,12 @@ fn case_names() -> Vec<String> {
     listing.lines().filter(|line| !line.starts_with(' ')).map(str::to_owned).collect()
 }
 
-fn case_path(name: &str) -> PathBuf {
-    repository(&format!("cli/conformance/{name}.ibs"))
-}
-
 #[test]
 fn the_binary_holds_every_file_of_the_suite() {
     let folder = Folder::new();
     folder.ok("run --export suite");
     for part in ["", "setup"] {
-        for entry in std::fs::read_dir(repository("cli/conformance").join(part)).unwrap() {
+        for entry in std::fs::read_dir(repository("script/conformance").join(part)).unwrap() {
             let path = entry.unwrap().path();
             if path.is_file() {
                 let exported = folder.path("suite").join(part).join(path.file_name().unwrap());
@@ -110,4 +101,19 @@ fn bad_usage_is_refused_before_any_port_is_opened() {
     }
     assert_eq!(folder.read("a.ibs"), b"wait 1ms\n");
     assert_has(&folder.run("run a.ibs --dry-run --var prot=1").exits(0).stderr, &["--var prot"]);
+}
+
+#[test]
+fn no_output_replaces_a_file_that_a_script_reads() {
+    let folder = Folder::new();
+    folder.write("main.ibs", "include part.ibs\nexpect payload=file:$name\n");
+    folder.write("part.ibs", "send rc-send payload=file:first.pcap\n");
+    for (flag, name) in [("-w", "first.pcap"), ("--junit", "second.xml"), ("-w", "part.ibs")] {
+        if name != "part.ibs" {
+            folder.write(name, "");
+        }
+        let report = folder
+            .refused(&format!("run main.ibs -i no-such-port --var name=second.xml {flag} {name}"));
+        assert!(report.contains(name) && !report.contains("no-such-port"), "{report}");
+    }
 }

@@ -80,3 +80,36 @@ fn a_rejection_names_its_reason() {
     session.connect("ip.dst=192.0.2.2 port=1").unwrap();
     device.join().unwrap().unwrap();
 }
+
+#[test]
+fn a_harness_owns_its_port_sends_typed_frames_and_keeps_whole_messages() -> Result<(), Error> {
+    use ibraw_script::prelude::*;
+
+    let (near, far) = memory::pair(Link::ETHERNET);
+    let device = device(
+        far,
+        "accept port=1 psn=0xffffff
+         expect rc-write bth.psn=0xffffff reth.va=0x40 vlan.id=5
+         send rc-ack
+         send rc-send-imm imm.data=9 payload=$payload",
+    );
+    let port: Box<dyn Port> = Box::new(near);
+    let mut session = Session::from_port(port).with_times(PATIENCE, Duration::ZERO);
+    session.connect("ip.dst=2001:db8::2 vlan.id=5 port=1 mtu=256")?;
+    let data = Payload::Random { len: 700, seed: 3 };
+    session.send_frame(&Frame::new(Kind::RC_WRITE).set(Reth::VA, 0x40).payload(data.clone()))?;
+    let (ack, echo) = (session.expect_message("rc-ack")?, session.await_message("rc-send-imm")?);
+    assert_eq!((ack.get(Bth::PSN), session.connection().psn), (Some(1), Some(Psn::new(2))));
+    assert_eq!((echo.packets().len(), echo.get(ImmDt::DATA)), (3, Some(9)));
+    assert_eq!(echo.payload(), data.to_vec().unwrap());
+    device.join().unwrap()
+}
+
+#[test]
+fn a_ports_error_keeps_its_kind_as_the_source() {
+    let (mut near, _far) = memory::pair(Link::ETHERNET);
+    let error = patient(&mut near).send("rc-ack lrh.dlid=2").unwrap_err();
+    let source = std::error::Error::source(&error).and_then(|source| source.downcast_ref());
+    assert_eq!(source.map(ibraw_rawqp::Error::kind), Some(ibraw_rawqp::ErrorKind::Refused));
+    assert_eq!((error.kind(), error.lines()[0].text()), (ErrorKind::Port, "rc-ack lrh.dlid=2"));
+}

@@ -9,7 +9,7 @@ use ibraw_rawqp::{Port, memory};
 use ibraw_script::{Error, ErrorKind, Script, Session};
 
 /// Runs `script` with `incoming` in its port, and gives what it sent.
-fn run(script: &str, incoming: &str) -> Result<Batch, Error> {
+pub(crate) fn run(script: &str, incoming: &str) -> Result<Batch, Error> {
     let (mut near, mut far) = memory::pair(Link::ETHERNET);
     far.send(&language::build(incoming).unwrap()).unwrap();
     Session::new(&mut near)
@@ -20,7 +20,7 @@ fn run(script: &str, incoming: &str) -> Result<Batch, Error> {
     Ok(sent)
 }
 
-fn fields(frames: &Batch, names: &str) -> Vec<String> {
+pub(crate) fn fields(frames: &Batch, names: &str) -> Vec<String> {
     let row = |packet: Packet<'_>| {
         let mut row = String::new();
         for name in names.split(' ') {
@@ -32,7 +32,7 @@ fn fields(frames: &Batch, names: &str) -> Vec<String> {
     frames.iter().map(Packet::new).map(row).collect()
 }
 
-fn blamed(error: &Error) -> &str {
+pub(crate) fn blamed(error: &Error) -> &str {
     &error.lines()[0].text()[error.diagnostic().span()]
 }
 
@@ -215,7 +215,7 @@ fn mistakes_are_found_before_anything_runs() {
 #[test]
 fn mistakes_that_show_only_when_the_line_runs() {
     for (script, place, cause) in [
-        ("option peer", "peer", "--var peer=VALUE"),
+        ("option peer", "peer", "needs a value for `peer`"),
         ("send rc-ack", "rc-ack", "needs its destination"),
         ("let n=0x1000000\nsend rc-ack bth.psn=$n", "$n", "bth.psn"),
         ("let peer=nowhere\nsend rc-ack", "rc-ack", "is not an IP address"),
@@ -278,4 +278,20 @@ fn print_shows_values() {
     session.run(&Script::parse("print $count+1 for $$1 # a comment").unwrap()).unwrap();
     session.close().unwrap();
     assert_eq!(lines, ["17 for $1"]);
+}
+
+#[test]
+fn print_shows_a_text_field_as_text_that_cannot_move_the_cursor() {
+    let ((mut near, mut far), mut lines) = (memory::pair(Link::ETHERNET), Vec::new());
+    let line = "smp wire=roce2 node_description.node_string=text:leaf%201%1b";
+    far.send(&language::build(line).unwrap()).unwrap();
+    let script = "expect\nlet name=$node_description.node_string
+        print $node_description.node_string, $name, $name[0..2]
+        assert name == text:leaf%201%1b
+        send smp wire=roce2 ip.dst=192.0.2.2 node_description.node_string=$name";
+    let mut session = Session::new(&mut near).with_printer(|line| lines.push(line.to_owned()));
+    session.run(&Script::parse(script).unwrap()).unwrap();
+    drop(session);
+    assert_eq!(lines, ["leaf 1%1b, leaf 1%1b, hex:6c65"]);
+    Session::new(&mut far).expect("node_description.node_string=text:leaf%201%1b").unwrap();
 }

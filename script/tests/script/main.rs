@@ -1,4 +1,12 @@
-//! Sessions on the in-memory pair.
+//! Sessions on the in-memory pair, and conversations on simulated time.
 
+mod conditions;
+mod connections;
+mod conversation;
 mod harness;
+mod inputs;
 mod language;
+mod suite {
+    mod link;
+    mod responders;
+}

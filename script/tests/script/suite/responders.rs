@@ -1,10 +1,10 @@
-//! Each conformance case passes against a correct peer, and fails against one with its fault.
+//! Each case for responders passes against a correct peer, and fails against one with its fault.
 
-use ibraw_script::ErrorKind;
+use ibraw_peer::{Config, Peer};
+use ibraw_script::{ErrorKind, suite};
 
-use super::model::Model;
-use super::model::Twist::{self, Hears, Says, Sets};
-use super::{case_names, case_path};
+use super::link::Twist::{self, Hears, Says, Sets};
+use super::link::TwistedLink;
 
 /// The case, what the faulty peer does, and how it is made to.
 #[rustfmt::skip]
@@ -143,12 +143,21 @@ const FAULTY_PEERS: &[(&str, &str, &[Twist])] = &[
     ("cm-disconnect-wrong-qp", "does not check the QP", &[Hears("cm-dreq", "cm_dreq.remote_qpn-=1@1")]),
 ];
 
+fn responder(twists: &[Twist]) -> TwistedLink<Peer> {
+    let mut config = Config::default();
+    (config.cm_port, config.as_target) = (Some(7175), true);
+    TwistedLink::new(Peer::new(config).unwrap(), twists)
+}
+
+fn cases() -> Vec<suite::Case> {
+    suite::choose(&[""; 0], &[""; 0]).unwrap()
+}
+
 #[test]
 fn every_case_passes_against_one_correct_peer() {
     for peer in ["192.0.2.2", "2001:db8::2"] {
-        let mut model = Model::new(&[]);
-        let results =
-            (0..).zip(case_names()).map(|(seed, name)| model.run(&case_path(&name), peer, seed));
+        let mut link = responder(&[]);
+        let results = (0..).zip(cases()).map(|(seed, case)| link.run(case, peer, seed));
         let failures: Vec<_> = results.filter_map(Result::err).collect();
         assert!(failures.is_empty(), "{failures:#?}");
     }
@@ -156,9 +165,10 @@ fn every_case_passes_against_one_correct_peer() {
 
 #[test]
 fn every_case_fails_against_a_peer_with_its_fault() {
-    assert_eq!(FAULTY_PEERS.iter().map(|(name, ..)| *name).collect::<Vec<_>>(), case_names());
-    for (name, fault, twists) in FAULTY_PEERS {
-        let Err(error) = Model::new(twists).run(&case_path(name), "192.0.2.2", 0) else {
+    assert_eq!(FAULTY_PEERS.len(), cases().len());
+    for ((name, fault, twists), case) in FAULTY_PEERS.iter().zip(cases()) {
+        assert_eq!(*name, case.name());
+        let Err(error) = responder(twists).run(case, "192.0.2.2", 0) else {
             panic!("{name} passes a peer that {fault}");
         };
         println!("{name} catches a peer that {fault}: {error}");
