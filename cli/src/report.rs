@@ -49,9 +49,12 @@ impl Located {
             .path(self.origin.as_deref())
             .line_start(self.line_number)
             .annotation(AnnotationKind::Primary.span(span));
-        let help = self.diagnostic.help().map(|help| Level::HELP.message(harmless(help)));
-        let report =
-            Level::ERROR.primary_title(self.diagnostic.message()).element(snippet).elements(help);
+        let help =
+            self.diagnostic.help().map(|help| Level::HELP.message(harmless(&with_flags(help))));
+        let report = Level::ERROR
+            .primary_title(with_flags(self.diagnostic.message()))
+            .element(snippet)
+            .elements(help);
         Renderer::styled().render(&[report])
     }
 }
@@ -77,8 +80,42 @@ pub(crate) fn error(error: &anyhow::Error) {
         );
     } else {
         let advice = of_engine.and_then(crate::wording::advice).map(|it| format!("; {it}"));
-        labelled("error", AnsiColor::BrightRed, format!("{error:#}{}", advice.unwrap_or_default()));
+        labelled("error", AnsiColor::BrightRed, with_causes(error) + &advice.unwrap_or_default());
     }
+}
+
+/// The message and its causes, without those that it already quotes.
+fn with_causes(error: &anyhow::Error) -> String {
+    let explained =
+        |cause: &&(dyn std::error::Error + 'static)| cause.is::<io::Error>() && is_of_port(error);
+    let causes = error.chain().skip(1).filter(|cause| !explained(cause)).map(ToString::to_string);
+    causes.fold(error.to_string(), |text, cause| {
+        if text.contains(&cause) { text } else { format!("{text}: {cause}") }
+    })
+}
+
+/// A port's message puts its errno in better words.
+fn is_of_port(error: &anyhow::Error) -> bool {
+    error.chain().any(|cause| {
+        cause.is::<ibraw_rawqp::Error>() || matches!(cause.downcast_ref(), Some(Error::Port(_)))
+    })
+}
+
+/// Rewords the settings and ports that a library's message names as the flags that give them.
+pub(crate) fn with_flags(message: impl fmt::Display) -> String {
+    const FLAGS: &[(&str, &str)] = &[
+        ("the route `", "`-i "),
+        ("`Listener::methods`", "--method"),
+        ("`Listener::oui`", "--oui"),
+        ("`MadOptions::allow_set`", "--allow-set"),
+        ("`MadOptions::as_sm`", "--as-sm"),
+        ("`MadOptions::listeners`", "--class"),
+        ("`MadOptions::raw_rmpp`", "--raw-rmpp"),
+        ("`UdOptions::first_psn`", "--ud-psn"),
+        ("`UdOptions::pkey`", "--ud-pkey"),
+        ("`UdOptions::qkey`", "--ud-qkey"),
+    ];
+    FLAGS.iter().fold(message.to_string(), |text, (setting, flag)| text.replace(setting, flag))
 }
 
 pub(crate) fn warning(message: impl fmt::Display) {
@@ -87,7 +124,7 @@ pub(crate) fn warning(message: impl fmt::Display) {
 
 /// Progress, totals and notes.
 pub(crate) fn status(message: impl fmt::Display) {
-    write_line(&harmless(&message.to_string()));
+    write_line(&harmless(&with_flags(message)));
 }
 
 /// Whether the reader of our output has gone, which ends a command quietly.
@@ -107,7 +144,7 @@ pub(crate) fn unless_closed_pipe(written: anyhow::Result<()>) -> anyhow::Result<
 
 fn labelled(label: &str, colour: AnsiColor, message: impl fmt::Display) {
     let style = colour.on_default().bold();
-    write_line(&format!("{style}{label}{style:#}: {}", harmless(&message.to_string())));
+    write_line(&format!("{style}{label}{style:#}: {}", harmless(&with_flags(message))));
 }
 
 /// Names of files and devices can hold anything, and a terminal would obey it.

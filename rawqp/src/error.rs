@@ -1,5 +1,6 @@
 //! The one error type of every route.
 
+use std::panic::AssertUnwindSafe;
 use std::{fmt, io};
 
 /// The sort of failure, for callers that react to it.
@@ -23,17 +24,22 @@ pub enum ErrorKind {
 }
 
 /// What went wrong on a port, and what to do about it.
+///
+/// The message is complete: it includes the words of its source. It names a setting as
+/// `` `MadOptions::allow_set` `` and a port as ``the route `eth0` ``, for a front end to reword.
 #[derive(Debug)]
 pub struct Error {
     kind: ErrorKind,
     cause: String,
     fix: Option<String>,
+    /// Only ever read, so a panic cannot leave it half changed.
+    source: Option<AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>>,
 }
 
 impl Error {
     /// An error with its cause.
     pub fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
-        Self { kind, cause: cause.into(), fix: None }
+        Self { kind, cause: cause.into(), fix: None, source: None }
     }
 
     /// A failed system call, after the words that say what was tried.
@@ -44,7 +50,27 @@ impl Error {
             io::ErrorKind::Unsupported => ErrorKind::Unsupported,
             _ => ErrorKind::Device,
         };
-        Self::new(kind, format!("{attempt}: {error}"))
+        Self::new(kind, format!("{attempt}: {error}")).caused_by(error)
+    }
+
+    /// Keeps the error behind this one.
+    #[must_use]
+    pub fn with_source(mut self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
+        self.source = Some(AssertUnwindSafe(Box::new(source)));
+        self
+    }
+
+    /// Keeps a copy of a failed system call's error.
+    pub(crate) fn caused_by(self, error: &io::Error) -> Self {
+        self.with_source(match error.raw_os_error() {
+            Some(number) => io::Error::from_raw_os_error(number),
+            None => io::Error::new(error.kind(), error.to_string()),
+        })
+    }
+
+    /// The errno of the system call that failed, if one did.
+    pub fn raw_os_error(&self) -> Option<i32> {
+        self.source.as_ref()?.0.downcast_ref::<io::Error>()?.raw_os_error()
     }
 
     /// Adds what the user can do.
@@ -72,4 +98,24 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&*self.source.as_ref()?.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::error::Error as _;
+
+    use super::*;
+
+    #[test]
+    fn an_errno_stays_an_errno() {
+        let error = Error::io("trying", &io::Error::from_raw_os_error(13)).with_fix("try again");
+        assert_eq!(error.raw_os_error(), Some(13));
+        let source = error.source().unwrap().downcast_ref::<io::Error>().unwrap();
+        assert_eq!(source.raw_os_error(), Some(13));
+        assert_eq!(Error::new(ErrorKind::Refused, "no").raw_os_error(), None);
+    }
+}

@@ -8,11 +8,14 @@
 pub mod devices;
 mod error;
 #[cfg(target_os = "linux")]
+mod hca;
+#[cfg(target_os = "linux")]
 mod ipath;
 pub mod mad;
 pub mod memory;
 mod name;
 mod options;
+mod poll;
 mod port;
 #[cfg(target_os = "linux")]
 mod socket;
@@ -25,6 +28,7 @@ mod xdp;
 pub use error::{Error, ErrorKind};
 pub use name::PortName;
 pub use options::Options;
+pub use poll::{PollHandle, wait_for_any};
 pub use port::{Controls, Port, PortInfo};
 #[cfg(target_os = "linux")]
 pub use socket::IcmpGuard;

@@ -15,6 +15,10 @@ pub struct Options {
     pub monitor: bool,
     /// Receive all traffic, not only RoCE and flow control.
     pub all_traffic: bool,
+    /// Receive each frame as a cable would have carried it, so that it can be sent on: checksums
+    /// that the host left to a card are completed, and its oversized TCP and UDP segments are split.
+    /// Only a plain interface sees frames that need this.
+    pub complete_offloads: bool,
     /// Keep at most this many bytes of each received frame.
     pub snaplen: Option<u32>,
     /// The receive ring's size in bytes.
@@ -41,5 +45,10 @@ impl Options {
     /// Send, and receive each incoming frame without delay.
     pub fn endpoint() -> Self {
         Self { send: true, receive: true, ..Self::default() }
+    }
+
+    /// One side of a bridge: an endpoint that receives all incoming traffic, fit to be sent on.
+    pub fn bridge() -> Self {
+        Self { all_traffic: true, complete_offloads: true, ..Self::endpoint() }
     }
 }

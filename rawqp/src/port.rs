@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ibraw_packets::{Batch, Link, Record, Route, RouteQuery};
 
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, PollHandle};
 
 /// Takes and gives batches of frames.
 pub trait Port: Send {
@@ -27,6 +27,12 @@ pub trait Port: Send {
         deliver: &mut dyn FnMut(Record<'_>),
     ) -> Result<usize, Error>;
 
+    /// What becomes readable when [`Port::receive`] may have frames, so that one loop can wait on
+    /// several ports: see [`wait_for_any`](crate::wait_for_any). `None` if the port has to be asked.
+    fn poll_handle(&self) -> Option<PollHandle<'_>> {
+        None
+    }
+
     /// Stops receiving and hands over what is still queued, so that [`Port::dropped`] is final.
     fn drain(&mut self, _deliver: &mut dyn FnMut(Record<'_>)) -> Result<usize, Error> {
         Ok(0)
@@ -40,6 +46,44 @@ pub trait Port: Send {
     /// The port's own addresses and the next hop, for a frame that leaves them unset.
     fn route(&mut self, _query: &RouteQuery) -> Result<Route, Error> {
         Ok(Route::default())
+    }
+}
+
+impl<P: Port + ?Sized> Port for Box<P> {
+    fn info(&self) -> &PortInfo {
+        (**self).info()
+    }
+
+    fn send(&mut self, frames: &Batch) -> Result<(), Error> {
+        (**self).send(frames)
+    }
+
+    fn flush(&mut self) -> Result<(), Error> {
+        (**self).flush()
+    }
+
+    fn receive(
+        &mut self,
+        wait: Duration,
+        deliver: &mut dyn FnMut(Record<'_>),
+    ) -> Result<usize, Error> {
+        (**self).receive(wait, deliver)
+    }
+
+    fn poll_handle(&self) -> Option<PollHandle<'_>> {
+        (**self).poll_handle()
+    }
+
+    fn drain(&mut self, deliver: &mut dyn FnMut(Record<'_>)) -> Result<usize, Error> {
+        (**self).drain(deliver)
+    }
+
+    fn dropped(&mut self) -> Result<Option<u64>, Error> {
+        (**self).dropped()
+    }
+
+    fn route(&mut self, query: &RouteQuery) -> Result<Route, Error> {
+        (**self).route(query)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use ibraw_packets::Mac;
-use pnet_datalink::NetworkInterface;
+use netlink_packet_route::link::LinkFlags;
 
 use crate::socket;
 
@@ -11,7 +11,7 @@ use crate::socket;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Interface {
-    /// Its name, such as `eth0`.
+    /// Its name, such as `eth0`. Bytes that are not UTF-8 are replaced by U+FFFD.
     pub name: String,
     /// The kernel's number for it.
     pub index: u32,
@@ -29,22 +29,15 @@ pub struct Interface {
 
 /// Every network interface, in the kernel's order.
 pub fn interfaces() -> Vec<Interface> {
-    pnet_datalink::interfaces().into_iter().map(describe).collect()
-}
-
-pub(crate) fn interface(name: &str) -> Option<Interface> {
-    pnet_datalink::interfaces().into_iter().find(|found| found.name == name).map(describe)
-}
-
-fn describe(found: NetworkInterface) -> Interface {
-    let ethernet = socket::interface::Interface::named(&found.name).ok();
-    Interface {
+    let all = socket::interface::Interface::with_addresses().unwrap_or_default();
+    let described = all.into_iter().map(|(found, addresses)| Interface {
         index: found.index,
-        mac: found.mac.filter(|_| ethernet.is_some()).map(|mac| Mac(mac.octets())),
-        mtu: ethernet.map(|interface| interface.mtu as u32),
-        up: found.is_up(),
-        carrier: found.is_running(),
-        addresses: found.ips.iter().map(|network| (network.ip(), network.prefix())).collect(),
+        mac: found.is_ethernet().then_some(found.mac),
+        mtu: found.is_ethernet().then_some(found.mtu as u32),
+        up: found.flags.contains(LinkFlags::Up),
+        carrier: found.flags.contains(LinkFlags::Running),
+        addresses,
         name: found.name,
-    }
+    });
+    described.collect()
 }

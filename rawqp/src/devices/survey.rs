@@ -5,8 +5,8 @@ use std::fs::OpenOptions;
 use ibraw_packets::Wire;
 use socket2::{Domain, Socket, Type};
 
-use super::sysfs::Sysfs;
-use super::{Hca, HcaPort, Interface, LinkLayer, SIMULATOR};
+use super::{Hca, HcaPort, Interface, Limits, LinkLayer, SIMULATOR};
+use crate::hca::Sysfs;
 use crate::verbs::probe;
 use crate::{Error, ErrorKind, PortName, ipath, socket};
 
@@ -20,24 +20,6 @@ pub struct Survey {
     pub supports: Supports,
     /// The routes through the HCA. Its interfaces have more.
     pub routes: Vec<Availability>,
-}
-
-/// What libibverbs reports of a port.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Limits {
-    /// The largest payload on the link as it is now.
-    pub mtu: u16,
-    /// The largest payload that the port could carry.
-    pub max_mtu: u16,
-    /// The most bytes inside a UD work request.
-    pub inline_bytes: u32,
-    /// The most work requests in a queue.
-    pub queue_depth: u32,
-    /// The most entries in a completion queue.
-    pub completion_queue_depth: u32,
-    /// The most multicast groups.
-    pub multicast_groups: u32,
 }
 
 /// What a port supports. `None` means that it could not be tried.
@@ -148,6 +130,7 @@ fn try_umad(port: &HcaPort) -> Result<(), Error> {
     // SAFETY: libibumad runs nothing when it is loaded or unloaded.
     unsafe { libloading::Library::new("libibumad.so.3") }.map(drop).map_err(|error| {
         Error::new(ErrorKind::NotFound, format!("libibumad cannot be loaded: {error}"))
+            .with_source(error)
             .with_fix("install rdma-core (on Debian: libibumad3)")
     })
 }
@@ -166,6 +149,12 @@ impl Interface {
 
     fn try_socket(&self, family: libc::c_int) -> Result<(), Error> {
         let name = &self.name;
+        if name.contains(char::REPLACEMENT_CHARACTER) {
+            let cause = format!("the name of interface {} is not UTF-8", self.index);
+            return Err(
+                Error::new(ErrorKind::BadName, cause).with_fix("rename it with `ip link set`")
+            );
+        }
         socket::interface::Interface::named(name)?;
         let unreachable = |state| Error::new(ErrorKind::Unreachable, format!("{name} {state}"));
         if !self.up {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use ibraw_packets::{Batch, Link, Record, Route, RouteQuery};
 
-use crate::devices::{self, HcaPort, PortState};
+use crate::hca::{self, HcaPort, PortState};
 use crate::verbs::datagram;
 use crate::{Controls, Error, ErrorKind, Options, Port, PortInfo, PortName};
 use request::{Request, Target};
@@ -39,9 +39,9 @@ pub(crate) fn open(unit: u16, port: u8, options: &Options) -> Result<Box<dyn Por
         return Err(Error::new(ErrorKind::NotFound, cause));
     }
     let device = open_device()?;
-    let hca = devices::hcas().into_iter().find(|hca| unit_of(&hca.name) == Some(unit));
+    let hca = hca::Sysfs::system().hcas().into_iter().find(|hca| unit_of(&hca.name) == Some(unit));
     let old_chip = hca.as_ref().and_then(|hca| hca.part).is_some_and(|part| part != CHIP_7322);
-    let hca_port = hca.map(|hca| devices::hca_port(&hca.name, port)).transpose()?;
+    let hca_port = hca.map(|hca| hca::hca_port(&hca.name, port)).transpose()?;
     if hca_port.as_ref().is_some_and(|port| port.state == PortState::Down) {
         let cause = format!("{}: the link is down", info.name);
         return Err(Error::new(ErrorKind::Unreachable, cause).with_fix("check the cable"));

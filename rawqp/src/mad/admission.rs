@@ -6,7 +6,7 @@ use ibraw_packets::{Link, Packet};
 
 use super::MadOptions;
 use super::translate::rmpp_of;
-use crate::devices::{HcaPort, LinkLayer};
+use crate::hca::{HcaPort, LinkLayer};
 use crate::verbs::datagram::{Datagram, VLAN_RULE, refusal};
 use crate::{Error, ErrorKind};
 
@@ -17,7 +17,7 @@ const CONTROLLED_FIELDS: &str = "ip.src ip.dst ip.dscp ip.ecn ip.flow lrh.dlid l
     grh.sgid grh.dgid grh.tclass grh.flow grh.hop_limit bth.pkey bth.dest_qp";
 const HOP_LIMIT_RULE: &str = "on RoCE the kernel takes the hop limit from its route";
 const MANAGEMENT_VL: u8 = 15;
-pub(super) const RAW_RMPP_FIX: &str = "--raw-rmpp sends each RMPP header as it is";
+pub(super) const RAW_RMPP_FIX: &str = "`MadOptions::raw_rmpp` sends each RMPP header as it is";
 
 /// Why a field cannot be chosen while the kernel runs RMPP.
 pub(super) fn why_not(field: &str, link: Link) -> Option<String> {
@@ -77,7 +77,8 @@ pub(super) fn admit<'a>(
     };
     if mad.class().is_smp() && mad.method() == Method::SET && !options.allow_set {
         let cause = "a Set through QP0 can take the fabric down, so it was not sent";
-        return Err(Error::new(ErrorKind::Refused, cause).with_fix("add --allow-set to send it"));
+        return Err(Error::new(ErrorKind::Refused, cause)
+            .with_fix("add `MadOptions::allow_set` to send it"));
     }
     if let Some(cause) = changed_header(packet, &datagram, mad.class(), port) {
         return Err(refusal(port, cause));

@@ -6,7 +6,7 @@ use ibraw_packets::{Batch, BuildError, Frame, Packet, Wire};
 
 use super::admission::{qkey_of, vl_of};
 use super::translate::rmpp_of;
-use crate::devices::HcaPort;
+use crate::hca::HcaPort;
 use crate::verbs::datagram::{self, as_gid};
 use crate::{Error, ErrorKind};
 

@@ -77,7 +77,7 @@ impl Agents {
         let refuse = |cause: String, fix| Err(Error::new(ErrorKind::Refused, cause).with_fix(fix));
         if class.has_oui() && !matches!(listener.oui, Some(1..=0xff_ffff)) {
             let cause = format!("the kernel hands out class {class} by vendor");
-            return refuse(cause, "give --oui, from 1 to 0xffffff");
+            return refuse(cause, "give `Listener::oui`, from 1 to 0xffffff");
         }
         if let Some(method) = listener.methods.iter().find(|method| method.is_response()) {
             let cause = format!("{method} is a response, which only its requester gets");
@@ -135,7 +135,7 @@ fn taken(class: Class) -> Error {
              or on raw:"
         }
         _ => {
-            "another program holds one of its methods (choose fewer with --method), or the kernel \
+            "another program holds one of its methods (choose fewer with `Listener::methods`), or the kernel \
              knows no such class or version"
         }
     })
@@ -145,6 +145,7 @@ fn cannot_register(class: Class, error: &io::Error) -> Error {
     if error.raw_os_error() == Some(libc::EPROTONOSUPPORT) {
         let cause = format!("the port has no QP{}, which class {class} needs", class.qp());
         return Error::new(ErrorKind::Unsupported, cause)
+            .caused_by(error)
             .with_fix("RoCE ports and most virtual functions have only QP1");
     }
     Error::io(format_args!("cannot register for class {class}"), error)

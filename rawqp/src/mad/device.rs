@@ -8,7 +8,7 @@ use ibraw_packets::mad::MAD_SIZE;
 
 use super::abi::{MadAddr, RegAttr, UserMad};
 use super::library::Library;
-use crate::devices::HcaPort;
+use crate::hca::HcaPort;
 use crate::{Error, ErrorKind};
 
 const HEADER_SIZE: usize = size_of::<UserMad>();
@@ -208,7 +208,8 @@ fn cannot_open(node: &str, port: &HcaPort, result: c_int) -> Error {
             .with_fix(format!("run as root, or get write access to /dev/infiniband/{node}*")),
         (libc::EIO, io::ErrorKind::WouldBlock) => {
             Error::new(ErrorKind::Device, format!("{attempt}: a subnet manager holds it"))
-                .with_fix("leave out --as-sm")
+                .caused_by(&error)
+                .with_fix("leave out `MadOptions::as_sm`")
         }
         (libc::EIO, kind) if kind != io::ErrorKind::NotFound => Error::io(attempt, &error),
         _ => Error::new(ErrorKind::NotFound, format!("{attempt}: there is none")).with_fix(

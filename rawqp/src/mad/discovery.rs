@@ -8,13 +8,13 @@ use ibraw_packets::Wire;
 
 use super::abi;
 use super::library::Library;
-use crate::devices::{self, Gid, HcaPort, LinkLayer, PortState};
+use crate::hca::{self, Gid, HcaPort, LinkLayer, PortState};
 use crate::{Error, ErrorKind};
 
 /// The port as sysfs shows it, or else as libibumad does: only the library can read the files of a
 /// simulated one.
 pub(super) fn find(device: &str, number: u8) -> Result<HcaPort, Error> {
-    let found = devices::hca_port(device, number);
+    let found = hca::hca_port(device, number);
     if found
         .as_ref()
         .is_ok_and(|port| port.link_layer == LinkLayer::Ethernet || !port.gids.is_empty())

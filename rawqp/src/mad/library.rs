@@ -59,6 +59,7 @@ impl Library {
         static LIBRARY: OnceLock<Result<Library, libloading::Error>> = OnceLock::new();
         LIBRARY.get_or_init(Self::load).as_ref().map_err(|error| {
             Error::new(ErrorKind::NotFound, format!("libibumad cannot be loaded: {error}"))
+                .with_source(error)
                 .with_fix("install rdma-core (on Debian: libibumad3)")
         })
     }

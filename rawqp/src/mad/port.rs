@@ -15,7 +15,7 @@ use super::flight::{Awaits, Flight, Message};
 use super::library::Library;
 use super::translate::{self, Rebuilder, broken_transfer, rmpp_of};
 use super::{MAX_WINDOW, MadOptions, adopt, discovery};
-use crate::devices::{HcaPort, PortState};
+use crate::hca::{HcaPort, PortState};
 use crate::verbs::datagram;
 use crate::{Controls, Error, ErrorKind, Options, Port, PortInfo, PortName};
 
@@ -103,7 +103,7 @@ impl MadPort {
         if options.monitor && options.mad.listeners.is_empty() {
             let cause = format!("mad:{} sees only the classes that it asks for", port.label());
             return Err(Error::new(ErrorKind::Refused, cause)
-                .with_fix("choose them with --class, as in --class sa"));
+                .with_fix("choose them, such as sa, with `MadOptions::listeners`"));
         }
         let mut device = Device::open(Library::get()?, &port)?;
         let agents = Agents::new(&mut device, &options.mad)?;
@@ -247,6 +247,7 @@ impl MadPort {
             ),
             (Some(libc::ETIMEDOUT | libc::ENETUNREACH | libc::EHOSTUNREACH | libc::ENODATA), _) => {
                 Error::new(ErrorKind::Unreachable, format!("{attempt}: {error}"))
+                    .caused_by(error)
                     .with_fix("it needs a route to the destination, and an answer to ARP or NDP")
             }
             _ => Error::io(attempt, error),

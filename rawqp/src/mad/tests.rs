@@ -14,7 +14,7 @@ use super::abi::{MAX_AGENTS, MadAddr, RegAttr};
 use super::agents::Agents;
 use super::device::{Patience, Read, Umad};
 use super::{Event, Listener, MadOptions, MadPort};
-use crate::devices::{Gid, HcaPort, LinkLayer, PortState};
+use crate::hca::{Gid, HcaPort, LinkLayer, PortState};
 use crate::{ErrorKind, Options, Port};
 
 /// The half of a TID that the kernel fills in.
@@ -131,7 +131,7 @@ fn a_set_through_qp0_needs_permission() {
     for set in ["smp mad.attr=port-info", "dr-smp dr.path=0,1", "mad wire=ib mad.class=1"] {
         let set = frames(&format!("{set} mad.method=set"));
         let (mut port, umad) = open(|_| ());
-        assert!(port.send(&set).unwrap_err().to_string().contains("--allow-set"));
+        assert!(port.send(&set).unwrap_err().to_string().contains("MadOptions::allow_set"));
         assert!(umad.kernel().sent.is_empty());
 
         let (mut port, umad) = open(|options| options.allow_set = true);
@@ -231,7 +231,7 @@ fn segments_reach_the_kernel_as_one_message_or_else_raw() {
         let broken = segments.iter().enumerate().filter(|(index, _)| *index != lost);
         let broken: Batch = broken.map(|(_, segment)| segment).collect();
         let error = port.send(&broken).and_then(|()| port.flush()).unwrap_err();
-        assert!(error.to_string().contains("--raw-rmpp"), "{error}");
+        assert!(error.to_string().contains("MadOptions::raw_rmpp"), "{error}");
 
         let (mut raw, umad) = open(|options| options.raw_rmpp = true);
         raw.send(&broken).unwrap();

@@ -9,7 +9,7 @@ use ibraw_packets::{Packet, Record};
 
 use super::abi::MadAddr;
 use super::admission::{RAW_RMPP_FIX, qkey_of};
-use crate::devices::{HcaPort, LinkLayer};
+use crate::hca::{HcaPort, LinkLayer};
 use crate::verbs::datagram::{Arrival, Datagram, Global, Path};
 use crate::{Error, ErrorKind};
 

@@ -89,10 +89,11 @@ impl Egress {
 
     /// Explains a failed system call, by the state of the link if that is the cause.
     pub(crate) fn failure(&mut self, error: &io::Error) -> Error {
-        self.examine_link().err().unwrap_or_else(|| match error.raw_os_error() {
+        let explained = self.examine_link().err().unwrap_or_else(|| match error.raw_os_error() {
             Some(libc::ENETDOWN) => self.interface.went_down(),
             _ => Error::io(format_args!("cannot send on {}", self.interface.name), error),
-        })
+        });
+        explained.caused_by(error)
     }
 }
 

@@ -1,5 +1,7 @@
 //! A network interface as the kernel describes it, and why one cannot be used.
 
+use std::io;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -15,14 +17,16 @@ use crate::{Error, ErrorKind};
 const CARRIER_SETTLES: Duration = Duration::from_secs(3);
 const NAMES_LISTED: usize = 12;
 
+type Prefix = (IpAddr, u8);
+
 /// A snapshot of one interface.
 #[derive(Clone, Debug)]
 pub(crate) struct Interface {
     pub(crate) name: String,
     pub(crate) index: u32,
     pub(crate) mtu: usize,
-    pub(super) mac: Mac,
-    pub(super) flags: LinkFlags,
+    pub(crate) mac: Mac,
+    pub(crate) flags: LinkFlags,
     /// The bridge or bond that it is part of.
     pub(super) controller: Option<u32>,
     /// For a VLAN device, the interface below it and its VLAN.
@@ -49,7 +53,7 @@ impl Interface {
             _ => return Err(no_such_interface(name, &kernel)),
         };
         let (carries, fix) = match interface.link_layer {
-            LinkLayerType::Ether | LinkLayerType::Loopback => return Ok(interface),
+            _ if interface.is_ethernet() => return Ok(interface),
             LinkLayerType::Infiniband => (
                 "is IP over InfiniBand, which hides the InfiniBand headers",
                 "use the HCA's `ud:` or `mad:` route, which `ibraw devices` lists",
@@ -64,12 +68,29 @@ impl Interface {
         Ok(links?.into_iter().map(|link| Self::new(link, kernel)).collect())
     }
 
+    /// Every interface, with its addresses and their prefixes' lengths.
+    pub(crate) fn with_addresses() -> io::Result<Vec<(Self, Vec<Prefix>)>> {
+        let kernel = Arc::new(Netlink::open()?);
+        let addresses = kernel.addresses()?;
+        let all = kernel.links()?.into_iter().map(|link| {
+            let own = addresses.iter().filter(|address| address.interface == link.header.index);
+            let own = own.map(|address| (address.ip, address.prefix_len)).collect();
+            (Self::new(link, &kernel), own)
+        });
+        Ok(all.collect())
+    }
+
+    pub(crate) fn is_ethernet(&self) -> bool {
+        matches!(self.link_layer, LinkLayerType::Ether | LinkLayerType::Loopback)
+    }
+
     /// The same interface as it is now.
     pub(super) fn refreshed(&self) -> Result<Self, Error> {
         let link = self.kernel.link(self.index, "");
         link.map(|link| Self::new(link, &self.kernel)).map_err(|error| match error.raw_os_error() {
             Some(libc::ENODEV) => {
                 Error::new(ErrorKind::NotFound, format!("{} was removed", self.name))
+                    .caused_by(&error)
             }
             _ => Error::io(format_args!("cannot look up {}", self.name), &error),
         })
@@ -119,6 +140,7 @@ impl Interface {
 
     fn down(&self, state: &str) -> Error {
         Error::new(ErrorKind::Unreachable, format!("{} {state}", self.name))
+            .with_source(io::Error::from_raw_os_error(libc::ENETDOWN))
             .with_fix(format!("bring it up with `ip link set {} up`", self.name))
     }
 
@@ -178,6 +200,7 @@ fn no_such_interface(name: &str, kernel: &Arc<Netlink>) -> Error {
     let mut names: Vec<_> = all.iter().take(NAMES_LISTED).map(|it| it.name.as_str()).collect();
     names.extend((all.len() > NAMES_LISTED).then_some("..."));
     Error::new(ErrorKind::NotFound, format!("there is no interface `{}`", name.escape_debug()))
+        .with_source(io::Error::from_raw_os_error(libc::ENODEV))
         .with_fix(format!(
             "this machine has {}, and `ibraw devices` lists every port",
             names.join(", ")
@@ -193,6 +216,7 @@ mod tests {
         for name in ["no-such-if", "longer-than-the-kernel-allows", "lo\0", ""] {
             let error = Interface::named(name).unwrap_err();
             assert_eq!(error.kind(), ErrorKind::NotFound);
+            assert_eq!(error.raw_os_error(), Some(libc::ENODEV));
             assert!(error.fix().unwrap().contains("has lo"), "{error}");
         }
     }

@@ -8,6 +8,8 @@ mod filter;
 mod guard;
 pub(crate) mod interface;
 mod netlink;
+mod offload;
+mod order;
 mod receiver;
 mod ring;
 mod route;
@@ -24,16 +26,30 @@ use self::interface::Interface;
 use self::receiver::Receiver;
 pub(crate) use self::route::Resolver;
 use self::sender::Sender;
-use crate::{Error, ErrorKind, Options, Port, PortInfo};
+use crate::{Error, ErrorKind, Options, PollHandle, Port, PortInfo};
+
+/// The name for all Ethernet interfaces at once, as tcpdump has it.
+const ANY: &str = "any";
 
 pub(crate) fn open(name: &str, options: &Options) -> Result<Box<dyn Port>, Error> {
-    let interface = Interface::named(name)?;
-    let receiver = || Receiver::open(&interface, options, &filter::for_options(options));
+    let interface = match Interface::named(name) {
+        Err(_) if name == ANY && options.send => {
+            return Err(Error::new(ErrorKind::Unsupported, format!("{ANY} only receives"))
+                .with_fix("to send, name one interface"));
+        }
+        Err(_) if name == ANY => None,
+        found => Some(found?),
+    };
+    // Completing a frame takes all of it, so the kernel must not snap it.
+    let snaplen = options.snaplen.filter(|_| !options.complete_offloads);
+    let filter = || filter::for_options(&Options { snaplen, ..options.clone() });
+    let receiver = || Receiver::open(interface.as_ref(), options, filter());
+    let sender = interface.as_ref().filter(|_| options.send);
     Ok(Box::new(SocketPort {
         info: PortInfo::new(name, Link::ETHERNET),
-        sender: options.send.then(|| Sender::open(&interface, options)).transpose()?,
+        sender: sender.map(|interface| Sender::open(interface, options)).transpose()?,
         receiver: options.receive.then(receiver).transpose()?,
-        resolver: Resolver::on(interface),
+        resolver: interface.map(Resolver::on),
     }))
 }
 
@@ -42,7 +58,7 @@ struct SocketPort {
     info: PortInfo,
     sender: Option<Sender>,
     receiver: Option<Receiver>,
-    resolver: Resolver,
+    resolver: Option<Resolver>,
 }
 
 impl Port for SocketPort {
@@ -67,6 +83,10 @@ impl Port for SocketPort {
         receiver.ok_or_else(|| not_opened_to("receive", &self.info))?.receive(wait, deliver)
     }
 
+    fn poll_handle(&self) -> Option<PollHandle<'_>> {
+        self.receiver.as_ref().map(Receiver::poll_handle)
+    }
+
     fn drain(&mut self, deliver: &mut dyn FnMut(Record<'_>)) -> Result<usize, Error> {
         self.receiver.as_mut().map_or(Ok(0), |receiver| receiver.drain(deliver))
     }
@@ -76,7 +96,7 @@ impl Port for SocketPort {
     }
 
     fn route(&mut self, query: &RouteQuery) -> Result<Route, Error> {
-        self.resolver.route(query)
+        self.resolver.as_mut().map_or(Ok(Route::default()), |resolver| resolver.route(query))
     }
 }
 

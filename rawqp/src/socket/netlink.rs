@@ -1,5 +1,6 @@
 //! Questions to the kernel about links, addresses, routes, neighbours and queues.
 
+use std::ffi::CStr;
 use std::io::{self, Read};
 use std::net::IpAddr;
 use std::os::unix::fs::MetadataExt;
@@ -8,10 +9,10 @@ use std::sync::{Mutex, PoisonError};
 use ibraw_packets::Mac;
 use netlink_packet_core::{
     DecodeError, Emitable, NLM_F_ACK, NLM_F_DUMP, NLM_F_REQUEST, NetlinkBuffer,
-    NetlinkDeserializable, NetlinkHeader, NetlinkMessage, NetlinkPayload, NlasIterator,
+    NetlinkDeserializable, NetlinkHeader, NetlinkMessage, NetlinkPayload, NlasIterator, Parseable,
     ParseableParametrized,
 };
-use netlink_packet_route::address::{AddressAttribute, AddressMessage};
+use netlink_packet_route::address::{AddressAttribute, AddressHeader, AddressMessage};
 use netlink_packet_route::link::{LinkAttribute, LinkHeader, LinkMessage};
 use netlink_packet_route::neighbour::{NeighbourAttribute, NeighbourMessage, NeighbourState};
 use netlink_packet_route::route::{
@@ -217,22 +218,38 @@ fn family(ip: IpAddr) -> AddressFamily {
     if ip.is_ipv4() { AddressFamily::Inet } else { AddressFamily::Inet6 }
 }
 
-/// A reply in which a link attribute that a newer kernel has changed does not hide the link.
+/// A reply in which one unreadable attribute does not hide a link or an address. A newer kernel may
+/// have changed the attribute, or it holds an interface's name, which can be any bytes.
 struct Reply(Message);
 
 impl NetlinkDeserializable for Reply {
     type Error = DecodeError;
 
     fn deserialize(header: &NetlinkHeader, payload: &[u8]) -> Result<Self, DecodeError> {
-        if header.message_type != libc::RTM_NEWLINK {
-            return Message::deserialize(header, payload).map(Self);
+        let attributes = |start| NlasIterator::new(&payload[start..]).map_while(Result::ok);
+        match header.message_type {
+            libc::RTM_NEWLINK => {
+                let mut link = LinkMessage::default();
+                link.header = LinkHeader::parse(payload)?;
+                link.attributes = attributes(link.header.buffer_len())
+                    .filter_map(|raw| match raw.kind() {
+                        libc::IFLA_IFNAME => CStr::from_bytes_until_nul(raw.value())
+                            .map(|name| LinkAttribute::IfName(name.to_string_lossy().into()))
+                            .ok(),
+                        _ => LinkAttribute::parse_with_param(&raw, AddressFamily::Unspec).ok(),
+                    })
+                    .collect();
+                Ok(Self(Message::NewLink(link)))
+            }
+            libc::RTM_NEWADDR => {
+                let mut address = AddressMessage::default();
+                address.header = AddressHeader::parse(payload)?;
+                address.attributes = attributes(address.header.buffer_len())
+                    .filter_map(|raw| AddressAttribute::parse(&raw).ok())
+                    .collect();
+                Ok(Self(Message::NewAddress(address)))
+            }
+            _ => Message::deserialize(header, payload).map(Self),
         }
-        let mut link = LinkMessage::default();
-        link.header = LinkHeader::parse(payload)?;
-        link.attributes = NlasIterator::new(&payload[link.header.buffer_len()..])
-            .map_while(Result::ok)
-            .filter_map(|raw| LinkAttribute::parse_with_param(&raw, AddressFamily::Unspec).ok())
-            .collect();
-        Ok(Self(Message::NewLink(link)))
     }
 }

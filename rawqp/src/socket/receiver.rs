@@ -1,6 +1,7 @@
 //! Receiving on a packet socket, with an exact count of what was lost.
 
 use std::io;
+use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use ibraw_packets::Record;
@@ -10,9 +11,10 @@ use socket2::{SockFilter, Socket};
 
 use super::egress::Egress;
 use super::interface::Interface;
+use super::offload::Offloads;
 use super::ring::{Delivery, MAX_RING_BYTES, MIN_RING_BYTES, Ring};
-use super::{filter, sys};
-use crate::{Error, ErrorKind, Options};
+use super::{ANY, filter, sys};
+use crate::{Error, ErrorKind, Options, PollHandle};
 
 const MONITOR_RING_BYTES: usize = 32 << 20;
 const ENDPOINT_RING_BYTES: usize = 16 << 20;
@@ -24,7 +26,9 @@ const LAST_BLOCK_LIMIT: Duration = Duration::from_secs(5);
 pub(super) struct Receiver {
     ring: Ring,
     socket: Socket,
-    interface: Interface,
+    /// `None` for all interfaces.
+    interface: Option<Interface>,
+    offloads: Option<Offloads>,
     /// Frames that the kernel has put in the ring and we have not read. It wraps, like the
     /// kernel's counters, and is right just after `take_counts`.
     unread: u32,
@@ -34,29 +38,35 @@ pub(super) struct Receiver {
 
 impl Receiver {
     pub(super) fn open(
-        interface: &Interface,
+        interface: Option<&Interface>,
         options: &Options,
-        filter: &[SockFilter],
+        filter: Vec<SockFilter>,
     ) -> Result<Self, Error> {
-        let (delivery, default_bytes) = if options.monitor {
+        let (delivery, default_bytes) = if options.monitor && !options.complete_offloads {
             (Delivery::Blocks, MONITOR_RING_BYTES)
         } else {
-            let longest_frame = Egress::longest_frame(interface).max(LONGEST_ROCE_FRAME);
+            let longest_frame = interface.map_or(0, Egress::longest_frame).max(LONGEST_ROCE_FRAME);
             (Delivery::Slots { longest_frame }, ENDPOINT_RING_BYTES)
         };
         let bytes = ring_bytes(options.ring_bytes.unwrap_or(default_bytes))?;
-        let name = &interface.name;
+        let name = interface.map_or(ANY, |interface| &interface.name);
         let socket = sys::raw_socket(libc::AF_PACKET, name)?;
-        interface.require_up()?;
+        interface.map_or(Ok(()), Interface::require_up)?;
+        let cannot_listen = |error| Error::io(format_args!("cannot listen on {name}"), &error);
+        let offloads = options.complete_offloads.then(|| Offloads::ask_for(&socket, bytes));
+        let offloads = offloads.transpose().map_err(cannot_listen)?;
         let snaplen = options.snaplen.map_or(usize::MAX, |len| len as usize);
         let ring = Ring::map(&socket, delivery, bytes, snaplen).map_err(|error| {
             Error::io(format_args!("cannot make a ring of {bytes} bytes for {name}"), &error)
                 .with_fix("ask for a smaller one")
         })?;
-        listen(&socket, interface, options.monitor, filter)
-            .map_err(|error| Error::io(format_args!("cannot listen on {name}"), &error))?;
-        let interface = interface.clone();
-        Ok(Self { ring, socket, interface, unread: 0, ring_drops: 0, card_drops: 0 })
+        listen(&socket, interface, options.monitor, filter).map_err(cannot_listen)?;
+        let interface = interface.cloned();
+        Ok(Self { ring, socket, interface, offloads, unread: 0, ring_drops: 0, card_drops: 0 })
+    }
+
+    pub(super) fn poll_handle(&self) -> PollHandle<'_> {
+        self.socket.as_fd().into()
     }
 
     pub(super) fn receive(
@@ -77,8 +87,8 @@ impl Receiver {
         }
         // The only error that the kernel posts here is that the interface went down.
         self.socket.take_error().map_err(|error| self.failure(&error))?;
-        self.catch_up(deliver)?;
-        Err(self.interface.went_down())
+        let count = self.catch_up(deliver)?;
+        self.interface.as_ref().map_or(Ok(count), |interface| Err(interface.went_down()))
     }
 
     pub(super) fn drain(&mut self, deliver: &mut dyn FnMut(Record<'_>)) -> Result<usize, Error> {
@@ -89,10 +99,13 @@ impl Receiver {
 
     pub(super) fn dropped(&mut self) -> Result<u64, Error> {
         self.take_counts()?;
-        if let Ok(now) = self.interface.refreshed() {
-            self.card_drops = self.card_drops.max(now.missed.saturating_sub(self.interface.missed));
+        if let Some(before) = &self.interface
+            && let Ok(now) = before.refreshed()
+        {
+            self.card_drops = self.card_drops.max(now.missed.saturating_sub(before.missed));
         }
-        Ok(self.ring_drops + self.card_drops)
+        let unusable = self.offloads.as_ref().map_or(0, |offloads| offloads.dropped);
+        Ok(self.ring_drops + self.card_drops + unusable)
     }
 
     /// Hands over every frame that the kernel has counted, waiting for the block that is open.
@@ -113,9 +126,20 @@ impl Receiver {
     }
 
     fn read(&mut self, deliver: &mut dyn FnMut(Record<'_>)) -> usize {
-        let count = self.ring.read(deliver);
-        self.unread = self.unread.wrapping_sub(count as u32);
-        count
+        let (mut completed, every_interface) = (0, self.interface.is_none());
+        let taken = match &mut self.offloads {
+            None => {
+                self.ring.read(|arrival, bytes| deliver(arrival.restore(bytes, every_interface)))
+            }
+            Some(offloads) => self.ring.read(|arrival, bytes| {
+                offloads.complete(&self.socket, arrival, bytes, &mut |arrival, bytes| {
+                    deliver(arrival.restore(bytes, every_interface));
+                    completed += 1;
+                });
+            }),
+        };
+        self.unread = self.unread.wrapping_sub(taken as u32);
+        if self.offloads.is_some() { completed } else { taken }
     }
 
     /// Reading the kernel's counters resets them.
@@ -133,7 +157,8 @@ impl Receiver {
     }
 
     fn failure(&self, error: &io::Error) -> Error {
-        Error::io(format_args!("cannot receive on {}", self.interface.name), error)
+        let name = self.interface.as_ref().map_or(ANY, |interface| &interface.name);
+        Error::io(format_args!("cannot receive on {name}"), error)
     }
 }
 
@@ -149,15 +174,20 @@ fn ring_bytes(bytes: usize) -> Result<usize, Error> {
 /// Starts the flow of frames. The ring and the filter come first, so that none slips past them.
 fn listen(
     socket: &Socket,
-    interface: &Interface,
+    interface: Option<&Interface>,
     both_directions: bool,
-    filter: &[SockFilter],
+    filter: Vec<SockFilter>,
 ) -> io::Result<()> {
-    socket.attach_filter(filter)?;
     // On the loopback interface, each outgoing frame comes in again.
-    if !both_directions || interface.flags.contains(LinkFlags::Loopback) {
+    if !both_directions || interface.is_some_and(|it| it.flags.contains(LinkFlags::Loopback)) {
         sys::set_option(socket, SOL_PACKET, libc::PACKET_IGNORE_OUTGOING, &1)?;
     }
+    let Some(interface) = interface else {
+        let filter: Vec<_> = ethernet_only().into_iter().chain(filter).collect();
+        socket.attach_filter(&filter)?;
+        return sys::bind_packet(socket, 0, libc::ETH_P_ALL as u16);
+    };
+    socket.attach_filter(&filter)?;
     // Endpoints too: replies to a made-up source address or VLAN must get past the card's filters.
     let promiscuous = libc::packet_mreq {
         mr_ifindex: interface.index.cast_signed(),
@@ -167,4 +197,24 @@ fn listen(
     };
     sys::set_option(socket, SOL_PACKET, libc::PACKET_ADD_MEMBERSHIP, &promiscuous)?;
     sys::bind_packet(socket, interface.index, libc::ETH_P_ALL as u16)
+}
+
+/// The start of a filter for all interfaces. It rejects the frames of those that are not Ethernet,
+/// and the outgoing copy of each loopback frame.
+fn ethernet_only() -> [SockFilter; 6] {
+    let instruction = |code: u32, yes, no, operand| SockFilter::new(code as u16, yes, no, operand);
+    let load = |fact: i32| {
+        let address = (libc::SKF_AD_OFF + fact).cast_unsigned();
+        instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0, address)
+    };
+    // Each skips `yes` or `no` instructions.
+    let if_equal = |value: u32, yes, no| instruction(libc::BPF_JMP | libc::BPF_JEQ, yes, no, value);
+    [
+        load(libc::SKF_AD_HATYPE),
+        if_equal(libc::ARPHRD_ETHER.into(), 4, 0),
+        if_equal(libc::ARPHRD_LOOPBACK.into(), 0, 2),
+        load(libc::SKF_AD_PKTTYPE),
+        if_equal(libc::PACKET_OUTGOING.into(), 0, 1),
+        instruction(libc::BPF_RET, 0, 0, 0),
+    ]
 }

@@ -5,11 +5,13 @@ use std::mem::offset_of;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use ibraw_packets::headers::Vlan;
-use ibraw_packets::{Link, Mac, Record, Timestamp};
-use libc::{SOL_PACKET, tpacket_block_desc, tpacket_hdr_v1, tpacket2_hdr, tpacket3_hdr};
+use ibraw_packets::{Direction, Link, Mac, Record, Timestamp};
+use libc::{
+    SOL_PACKET, sockaddr_ll, tpacket_block_desc, tpacket_hdr_v1, tpacket2_hdr, tpacket3_hdr,
+};
 use socket2::Socket;
 
-use super::sys::{self, LARGEST_PAGE, Mapping};
+use super::sys::{self, LARGEST_PAGE, Mapping, VirtioHeader};
 
 /// The smallest ring: two blocks.
 pub(super) const MIN_RING_BYTES: usize = 2 * LARGEST_PAGE;
@@ -21,9 +23,12 @@ const PREFERRED_BLOCKS: usize = 8;
 /// How long the kernel keeps a block that is not full.
 const BLOCK_TIMEOUT_MS: u32 = 20;
 /// Room in a slot for the kernel's header, its alignment and stacked VLAN tags.
-const SLOT_OVERHEAD: usize = 128;
+const SLOT_OVERHEAD: usize = 144;
 const BLOCK_HEADER_AT: usize = offset_of!(tpacket_block_desc, hdr);
 const TAG_LEN: usize = Vlan::SIZE;
+/// The bytes in front of each frame that is handed over. They end with the virtio header, if the
+/// socket asked for one, and are the room to put a VLAN tag back.
+pub(super) const HEADROOM: usize = size_of::<VirtioHeader>();
 /// A VLAN tag follows the two addresses.
 const TAG_AT: usize = 2 * size_of::<Mac>();
 
@@ -51,18 +56,34 @@ pub(super) struct Ring {
 }
 
 /// What both header versions say about a frame.
-struct Arrival {
+#[derive(Clone, Copy)]
+pub(super) struct Arrival {
     start: usize,
     kept: u32,
-    len: u32,
+    /// The frame's whole length, without `tag`.
+    pub(super) len: u32,
+    pub(super) status: u32,
+    snaplen: usize,
+    interface: u32,
+    direction: Direction,
     time: Timestamp,
     /// The VLAN tag that the card or the kernel took out.
     tag: Option<[u16; 2]>,
 }
 
 macro_rules! arrival {
-    ($header:expr, $at:expr, $vlan:expr) => {
+    ($ring:expr, $header:expr, $at:expr, $vlan:expr) => {{
+        let address_at = $at + size_of_val(&$header).next_multiple_of(libc::TPACKET_ALIGNMENT);
+        // SAFETY: the kernel puts the address after the header, in the same unit.
+        let address: sockaddr_ll = unsafe { $ring.memory.read(address_at) };
         Arrival {
+            status: $header.tp_status,
+            snaplen: $ring.snaplen,
+            interface: address.sll_ifindex.cast_unsigned(),
+            direction: match address.sll_pkttype {
+                libc::PACKET_OUTGOING => Direction::Outbound,
+                _ => Direction::Inbound,
+            },
             start: $at + usize::from($header.tp_mac),
             kept: $header.tp_snaplen,
             len: $header.tp_len,
@@ -70,7 +91,7 @@ macro_rules! arrival {
             tag: ($header.tp_status & libc::TP_STATUS_VLAN_VALID != 0)
                 .then_some([$vlan.tp_vlan_tpid, $vlan.tp_vlan_tci as u16]),
         }
-    };
+    }};
 }
 
 impl Ring {
@@ -103,7 +124,7 @@ impl Ring {
             tp_feature_req_word: 0,
         };
         sys::set_option(socket, SOL_PACKET, libc::PACKET_VERSION, &(version as i32))?;
-        sys::set_option(socket, SOL_PACKET, libc::PACKET_RESERVE, &(TAG_LEN as u32))?;
+        sys::set_option(socket, SOL_PACKET, libc::PACKET_RESERVE, &(HEADROOM as u32))?;
         sys::set_option(socket, SOL_PACKET, libc::PACKET_RX_RING, &shape)?;
         Ok(Self {
             memory: Mapping::of_socket(socket, 0, blocks * block_bytes)?,
@@ -119,7 +140,8 @@ impl Ring {
     }
 
     /// Hands over the frames that are ready, going round at most once, and returns their number.
-    pub(super) fn read(&mut self, deliver: &mut dyn FnMut(Record<'_>)) -> usize {
+    /// Each one's bytes start with [`HEADROOM`].
+    pub(super) fn read(&mut self, mut deliver: impl FnMut(Arrival, &mut [u8])) -> usize {
         let mut count = 0;
         for _ in 0..self.units {
             let unit = self.next / self.units_per_block * self.block_bytes
@@ -129,7 +151,7 @@ impl Ring {
                 break;
             }
             // SAFETY: the status says that the unit is ours, until it is given back below.
-            count += unsafe { self.read_unit(unit, deliver) };
+            count += unsafe { self.read_unit(unit, &mut deliver) };
             self.status(unit).store(libc::TP_STATUS_KERNEL, Ordering::Release);
             self.losing |= status & libc::TP_STATUS_LOSING != 0;
             self.next = (self.next + 1) % self.units;
@@ -146,17 +168,17 @@ impl Ring {
 
     /// # Safety
     /// The kernel must have handed the unit over.
-    unsafe fn read_unit(&self, unit: usize, deliver: &mut dyn FnMut(Record<'_>)) -> usize {
+    unsafe fn read_unit(&self, unit: usize, deliver: &mut impl FnMut(Arrival, &mut [u8])) -> usize {
         let mut hand_over = |arrival: Arrival| {
-            let len = TAG_LEN + arrival.kept as usize;
+            let len = HEADROOM + arrival.kept as usize;
             // SAFETY: the frame lies in our unit, after the room that `PACKET_RESERVE` left.
-            let bytes = unsafe { self.memory.bytes(arrival.start - TAG_LEN, len) };
-            deliver(arrival.restore(bytes, self.snaplen));
+            let bytes = unsafe { self.memory.bytes(arrival.start - HEADROOM, len) };
+            deliver(arrival, bytes);
         };
         if let Delivery::Slots { .. } = self.delivery {
             // SAFETY: the slot is ours.
             let header: tpacket2_hdr = unsafe { self.memory.read(unit) };
-            hand_over(arrival!(header, unit, header));
+            hand_over(arrival!(self, header, unit, header));
             return 1;
         }
         // SAFETY: the block is ours.
@@ -165,7 +187,7 @@ impl Ring {
         for _ in 0..block.num_pkts {
             // SAFETY: the kernel's offsets stay within the block.
             let header: tpacket3_hdr = unsafe { self.memory.read(at) };
-            hand_over(arrival!(header, at, header.hv1));
+            hand_over(arrival!(self, header, at, header.hv1));
             at += header.tp_next_offset as usize;
         }
         block.num_pkts as usize
@@ -173,9 +195,10 @@ impl Ring {
 }
 
 impl Arrival {
-    /// The frame as it was on the wire. `bytes` starts with room for a tag.
+    /// The frame as it was on the wire. `bytes` starts with [`HEADROOM`].
     #[inline]
-    fn restore<'a>(&self, bytes: &'a mut [u8], snaplen: usize) -> Record<'a> {
+    pub(super) fn restore<'a>(&self, bytes: &'a mut [u8], name_interface: bool) -> Record<'a> {
+        let bytes = &mut bytes[HEADROOM - TAG_LEN..];
         let (frame, len) = match self.tag {
             Some(tag) if bytes.len() >= TAG_LEN + TAG_AT => {
                 bytes.copy_within(TAG_LEN..TAG_LEN + TAG_AT, 0);
@@ -186,8 +209,10 @@ impl Arrival {
             Some(_) => (&bytes[TAG_LEN..], self.len + TAG_LEN as u32),
             None => (&bytes[TAG_LEN..], self.len),
         };
-        let mut record = Record::new(Link::ETHERNET, &frame[..frame.len().min(snaplen)]);
+        let mut record = Record::new(Link::ETHERNET, &frame[..frame.len().min(self.snaplen)]);
         record.orig_len = len;
+        record.direction = Some(self.direction);
+        record.interface = if name_interface { self.interface } else { 0 };
         record.at(self.time)
     }
 }

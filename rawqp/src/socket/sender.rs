@@ -13,24 +13,13 @@ use socket2::Socket;
 
 use super::egress::{Egress, SilentLoss, Stall};
 use super::interface::Interface;
-use super::sys::{self, LARGEST_PAGE, Mapping, Plain};
+use super::order::Order;
+use super::sys::{self, LARGEST_PAGE, Mapping, VirtioHeader};
 use crate::{Error, Options};
 
 const RING_BYTES: usize = 1 << 20;
 const VIRTIO_AT: usize = libc::TPACKET2_HDRLEN - size_of::<libc::sockaddr_ll>();
 const FRAME_AT: usize = VIRTIO_AT + size_of::<VirtioHeader>();
-
-/// `struct virtio_net_hdr`. Zeros ask for no checksum and no segmentation.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-struct VirtioHeader {
-    offloads: [u8; 2],
-    header_len: u16,
-    offload_details: [u16; 3],
-}
-
-// SAFETY: it holds only integers.
-unsafe impl Plain for VirtioHeader {}
 
 pub(super) struct Sender {
     ring: Mapping,
@@ -38,10 +27,14 @@ pub(super) struct Sender {
     slot_bytes: usize,
     egress: Egress,
     loss: Option<SilentLoss>,
+    /// `None` on an interface with one queue.
+    order: Option<Order>,
     /// Frames put in the ring so far.
     posted: u64,
     /// How many of those the kernel has taken.
     taken: u64,
+    /// How many are known to have left.
+    left: u64,
 }
 
 impl Sender {
@@ -55,20 +48,25 @@ impl Sender {
         })?;
         // An endpoint flushes after each reply, too often to ask the kernel for its counters.
         let loss = if options.receive { None } else { SilentLoss::watch(interface) };
-        Ok(Self { ring, socket, slot_bytes, egress, loss, posted: 0, taken: 0 })
+        let order = Order::of(interface, options.queue);
+        Ok(Self { ring, socket, slot_bytes, egress, loss, order, posted: 0, taken: 0, left: 0 })
     }
 
     pub(super) fn send(&mut self, frames: &Batch) -> Result<(), Error> {
         self.egress.admit(frames)?;
-        let outcome = frames.iter().try_for_each(|frame| self.post(frame.bytes));
+        let _pinned = self.order.as_mut().and_then(Order::pin);
+        let outcome = frames.iter().try_for_each(|frame| {
+            if self.order.as_mut().is_some_and(|order| order.may_change_queue(frame.bytes)) {
+                self.submit()?;
+                self.await_all()?;
+            }
+            self.post(frame.bytes)
+        });
         outcome.and_then(|()| self.submit()).inspect_err(|_| self.withdraw())
     }
 
     pub(super) fn flush(&mut self) -> Result<(), Error> {
-        let slots = (RING_BYTES / self.slot_bytes) as u64;
-        for frame in self.posted.saturating_sub(slots)..self.posted {
-            self.await_slot(frame)?;
-        }
+        self.await_all()?;
         self.egress.check_link()?;
         self.loss.as_mut().map_or(Ok(()), |loss| loss.check(self.egress.interface()))
     }
@@ -124,6 +122,16 @@ impl Sender {
             self.status(frame).store(libc::TP_STATUS_AVAILABLE, Ordering::Release);
         }
         self.posted = self.taken;
+    }
+
+    /// Waits until the interface is done with every frame that the kernel took.
+    fn await_all(&mut self) -> Result<(), Error> {
+        let slots = (RING_BYTES / self.slot_bytes) as u64;
+        for frame in self.left.max(self.posted.saturating_sub(slots))..self.posted {
+            self.await_slot(frame)?;
+        }
+        self.left = self.posted;
+        Ok(())
     }
 
     fn await_slot(&mut self, frame: u64) -> Result<(), Error> {

@@ -45,7 +45,8 @@ impl Question {
         }
         let options = Options { ring_bytes: Some(RING_BYTES), ..Options::endpoint() };
         let mut sender = Sender::open(interface, &options)?;
-        let mut receiver = Receiver::open(interface, &options, &filter::neighbour_discovery())?;
+        let mut receiver =
+            Receiver::open(Some(interface), &options, filter::neighbour_discovery())?;
         let request = Batch::from_iter([Record::new(Link::ETHERNET, &self.frame())]);
         let mut answer = None;
         for _ in 0..TRIES {

@@ -37,9 +37,26 @@ plain!(
     libc::tpacket_stats_v3,
     libc::tpacket2_hdr,
     libc::tpacket3_hdr,
-    libc::tpacket_hdr_v1
+    libc::tpacket_hdr_v1,
+    libc::sockaddr_ll,
+    libc::cpu_set_t
 );
 plain!(libc::xdp_mmap_offsets, libc::xdp_statistics, libc::xdp_umem_reg, libc::xdp_desc);
+
+/// `struct virtio_net_hdr`: the work on a frame that is left to a card. Zeros leave none.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(super) struct VirtioHeader {
+    pub(super) flags: u8,
+    pub(super) segmentation: u8,
+    pub(super) header_len: u16,
+    pub(super) segment_len: u16,
+    pub(super) checksum_start: u16,
+    pub(super) checksum_offset: u16,
+}
+
+// SAFETY: it holds only integers.
+unsafe impl Plain for VirtioHeader {}
 
 pub(crate) fn checked(result: c_int) -> io::Result<c_int> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
@@ -51,6 +68,7 @@ pub(crate) fn raw_socket(family: c_int, port: &str) -> Result<Socket, Error> {
         if error.kind() == io::ErrorKind::PermissionDenied {
             let program = std::env::current_exe().unwrap_or_else(|_| "PROGRAM".into());
             Error::new(ErrorKind::Permission, format!("{port} needs the CAP_NET_RAW privilege"))
+                .caused_by(&error)
                 .with_fix(format!(
                     "run as root, or grant it once with `sudo setcap cap_net_raw+ep {}`",
                     program.display()
@@ -58,6 +76,7 @@ pub(crate) fn raw_socket(family: c_int, port: &str) -> Result<Socket, Error> {
         } else if error.raw_os_error() == Some(libc::EAFNOSUPPORT) {
             let option = if family == libc::AF_XDP { "XDP_SOCKETS" } else { "PACKET" };
             Error::new(ErrorKind::Unsupported, format!("this kernel has no sockets for {port}"))
+                .caused_by(&error)
                 .with_fix(format!("use another route, or a kernel with CONFIG_{option}"))
         } else {
             Error::io(format_args!("cannot open a socket for {port}"), &error)
@@ -106,15 +125,21 @@ pub(crate) fn option<T: Plain>(socket: &Socket, level: c_int, name: c_int) -> io
 
 /// The events that came within `wait`; none if a signal came first.
 pub(super) fn poll(socket: &Socket, events: c_short, wait: Duration) -> io::Result<c_short> {
-    let mut watched = libc::pollfd { fd: socket.as_raw_fd(), events, revents: 0 };
+    let mut watched = [libc::pollfd { fd: socket.as_raw_fd(), events, revents: 0 }];
+    poll_all(&mut watched, wait).map(|()| watched[0].revents)
+}
+
+/// Waits until one of `watched` has an event, `wait` is over, or a signal comes.
+pub(crate) fn poll_all(watched: &mut [libc::pollfd], wait: Duration) -> io::Result<()> {
+    let (count, watched) = (watched.len() as libc::nfds_t, watched.as_mut_ptr());
     let timeout = libc::timespec {
         tv_sec: i32::try_from(wait.as_secs()).unwrap_or(i32::MAX).into(),
         tv_nsec: wait.subsec_nanos().cast_signed().into(),
     };
     // SAFETY: both structures outlive the call, and the signal mask may be null.
-    match checked(unsafe { libc::ppoll(&raw mut watched, 1, &raw const timeout, ptr::null()) }) {
+    match checked(unsafe { libc::ppoll(watched, count, &raw const timeout, ptr::null()) }) {
         Err(error) if error.kind() != io::ErrorKind::Interrupted => Err(error),
-        _ => Ok(watched.revents),
+        _ => Ok(()),
     }
 }
 
@@ -149,8 +174,8 @@ pub(super) fn flags_and_mtu(socket: &Socket, name: &str) -> io::Result<(c_int, u
     }
 }
 
-/// How many transmit queues are in use, as `ethtool -l` shows them; one if the driver does not say.
-pub(crate) fn transmit_queues(name: &str) -> u32 {
+/// How many transmit queues are in use, as `ethtool -l` shows them, if the driver says.
+pub(crate) fn transmit_queues(name: &str) -> Option<u32> {
     #[derive(Default)]
     #[repr(C)]
     struct Channels {
@@ -167,7 +192,7 @@ pub(crate) fn transmit_queues(name: &str) -> u32 {
         // SAFETY: `Channels` is `struct ethtool_channels`, which this command fills.
         unsafe { ask_interface(&socket, name, libc::SIOCETHTOOL, (&raw mut channels).cast()) }
     });
-    asked.map_or(1, |_| (channels.transmit + channels.combined).max(1))
+    asked.ok().map(|_| (channels.transmit + channels.combined).max(1))
 }
 
 /// Memory shared with the kernel. Status words and ring indices say who owns which part.

@@ -3,11 +3,12 @@
 use std::ffi::{CStr, c_int, c_uint, c_void};
 use std::mem::offset_of;
 use std::time::Duration;
-use std::{io, ptr, slice};
+use std::{io, slice};
 
 use super::abi;
 use super::library::{Library, Owned, offered, status};
-use crate::devices::{HcaPort, PortState};
+use crate::hca::{HcaPort, PortState};
+use crate::socket::sys;
 use crate::{Error, ErrorKind};
 
 pub(super) struct Device {
@@ -95,16 +96,7 @@ impl Device {
             events: libc::POLLIN,
             revents: 0,
         });
-        let timeout = libc::timespec {
-            tv_sec: wait.as_secs().min(i32::MAX as u64) as _,
-            tv_nsec: wait.subsec_nanos() as _,
-        };
-        // SAFETY: the array holds the two entries that the call is told of.
-        if unsafe { libc::ppoll(watched.as_mut_ptr(), 2, &timeout, ptr::null()) } < 0 {
-            let error = io::Error::last_os_error();
-            let signalled = error.kind() == io::ErrorKind::Interrupted;
-            return if signalled { Ok(false) } else { Err(self.during("ppoll")(error)) };
-        }
+        sys::poll_all(&mut watched, wait).map_err(self.during("ppoll"))?;
         if watched[0].revents != 0 {
             self.take_event()?;
         }

@@ -6,7 +6,7 @@ use super::device::{Device, mtu_bytes};
 use super::send::SendQueue;
 use super::{abi, qp, raw};
 use crate::Error;
-use crate::devices::{HcaPort, Limits};
+use crate::hca::{HcaPort, Limits};
 
 /// Above what any provider inlines.
 const INLINE_CEILING: u32 = 4096;

@@ -12,7 +12,7 @@ use super::device::{Device, extended, state_name};
 use super::library::{AlignedGid, Owned, offered, status};
 use super::receive::{Buffers, Deliver, ReceiveQueue};
 use super::send::SendQueue;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, PollHandle};
 
 /// Inline sizes to ask for, in turn. No call tells what a card allows.
 const INLINE_WISHES: [u32; 4] = [256, 128, 64, 0];
@@ -140,6 +140,15 @@ impl QueuePair {
         self.sends.flush(&self.device, self.qp.as_ptr())
     }
 
+    /// Has arrivals wake [`Self::receive`] and the poll handle from now on.
+    pub(super) fn watch_arrivals(&self) -> Result<(), Error> {
+        self.receives.iter().try_for_each(|queue| queue.arm(&self.device))
+    }
+
+    pub(super) fn poll_handle(&self) -> Option<PollHandle<'_>> {
+        self.receives.as_ref().map(|queue| queue.channel().into())
+    }
+
     pub(super) fn receive(
         &mut self,
         wait: Duration,
@@ -221,6 +230,7 @@ fn create_handle(device: &Device, path: &Path) -> Result<Owned, Error> {
                 let (port, address) = (device.port.label(), global.gid.to_canonical());
                 let cause = format!("{port}: the kernel found no next hop for {address}: {error}");
                 Error::new(ErrorKind::Unreachable, cause)
+                    .with_source(error)
                     .with_fix("check that the address answers ping from this port's interface")
             }
             _ => device.during("ibv_create_ah")(error),

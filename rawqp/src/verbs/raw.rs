@@ -12,9 +12,10 @@ use super::clock::Clock;
 use super::device::Device;
 use super::qp::{QueuePair, not_opened_for};
 use super::receive::Buffers;
-use crate::devices::{self, HcaPort, LinkLayer};
+use crate::hca::{self, HcaPort, LinkLayer};
 use crate::socket::Resolver;
-use crate::{Error, ErrorKind, Options, Port, PortInfo, PortName, ipath};
+use crate::socket::interface::Interface;
+use crate::{Error, ErrorKind, Options, PollHandle, Port, PortInfo, PortName, ipath};
 
 /// mlx5 copies this much of each frame into the work request, and rejects a shorter one.
 const MIN_FRAME: usize = Eth::SIZE + Vlan::SIZE;
@@ -54,13 +55,13 @@ struct Outgoing {
 }
 
 pub(crate) fn open(device: &str, number: u8, options: &Options) -> Result<Box<dyn Port>, Error> {
-    let port = devices::hca_port(device, number)?;
+    let port = hca::hca_port(device, number)?;
     if let Some(obstacle) = known_obstacle(&port) {
         return Err(obstacle);
     }
-    let interface = port.interfaces.first().and_then(|name| devices::interface(name));
-    let max_frame = interface.as_ref().and_then(|interface| interface.mtu);
-    let max_frame = max_frame.map_or(MAX_FRAME_BYTES, |mtu| mtu as usize + Eth::SIZE);
+    let interface = port.interfaces.first().and_then(|name| Interface::named(name).ok());
+    let max_frame = interface.as_ref().map(|interface| interface.mtu);
+    let max_frame = max_frame.map_or(MAX_FRAME_BYTES, |mtu| mtu + Eth::SIZE);
     let max_frame = options.send.then_some(max_frame);
 
     let mut info = PortInfo::new(
@@ -85,9 +86,10 @@ pub(crate) fn open(device: &str, number: u8, options: &Options) -> Result<Box<dy
     let drops_before = port.counter(DROP_COUNTER).filter(|_| options.receive);
     if options.receive {
         qp.sniff().map_err(|error| no_sniffer(&port, &error))?;
+        qp.watch_arrivals()?;
         info.notes.push(capture_note(qp.receive_depth(), stamped, drops_before.is_some()));
     }
-    let own_mac = interface.and_then(|interface| interface.mac);
+    let own_mac = interface.map(|interface| interface.mac);
     let sieve = Sieve {
         all_traffic: options.all_traffic,
         snaplen: options.snaplen.map_or(usize::MAX, |bytes| bytes as usize),
@@ -120,8 +122,12 @@ pub(super) fn known_obstacle(port: &HcaPort) -> Option<Error> {
     if port.link_layer != LinkLayer::Ethernet {
         let cause = format!("{label} is no Ethernet port, and raw QPs carry only Ethernet");
         let fix = match ipath::unit_of(&port.device) {
-            Some(unit) => format!("-i ipath:{unit}/{} sends any native frame", port.number),
-            _ => format!("-i ud:{label} sends datagrams, and -i mad:{label} management datagrams"),
+            Some(unit) => {
+                format!("the route `ipath:{unit}/{}` sends any native frame", port.number)
+            }
+            _ => format!(
+                "the route `ud:{label}` sends datagrams, and the route `mad:{label}` management datagrams"
+            ),
         };
         return Some(Error::new(ErrorKind::Unsupported, cause).with_fix(fix));
     }
@@ -147,7 +153,7 @@ pub(super) fn explain(port: &HcaPort, error: Error) -> Error {
 
 fn socket_route(port: &HcaPort) -> String {
     match port.interfaces.first() {
-        Some(interface) => format!("use its interface: -i {interface}"),
+        Some(interface) => format!("use its interface: the route `{interface}`"),
         None => "use its network interface, which `ibraw devices` names".to_owned(),
     }
 }
@@ -249,6 +255,10 @@ impl Port for RawPort {
                 return Ok(count);
             }
         }
+    }
+
+    fn poll_handle(&self) -> Option<PollHandle<'_>> {
+        self.qp.poll_handle()
     }
 
     fn drain(&mut self, deliver: &mut dyn FnMut(Record<'_>)) -> Result<usize, Error> {

@@ -1,6 +1,7 @@
 //! The receive queue: a ring of posted buffers, and the wait for them to fill.
 
 use std::ffi::c_void;
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::time::{Duration, Instant, SystemTime};
 use std::{io, ptr};
 
@@ -12,7 +13,7 @@ use super::device::{Device, extended};
 use super::library::{Owned, offered, status};
 use super::ring::Ring;
 use crate::Error;
-use crate::devices::HcaPort;
+use crate::hca::HcaPort;
 
 /// Completions taken, and buffers posted again, with one call.
 const BURST: usize = 64;
@@ -31,8 +32,6 @@ pub(super) struct Buffers {
 pub(super) struct ReceiveQueue {
     clock: Option<Clock>,
     frame_bytes: usize,
-    /// Whether the next completion will wake the channel.
-    armed: bool,
     cq: Owned,
     channel: Owned<abi::CompChannel>,
     ring: Ring,
@@ -57,7 +56,7 @@ impl ReceiveQueue {
             }
             None => plain_cq(device, &channel, depth).map_err(device.during("ibv_create_cq")),
         }?;
-        Ok(Self { clock, frame_bytes, armed: false, cq, channel, ring })
+        Ok(Self { clock, frame_bytes, cq, channel, ring })
     }
 
     pub(super) fn depth(&self) -> usize {
@@ -66,6 +65,12 @@ impl ReceiveQueue {
 
     pub(super) fn cq(&self) -> *mut c_void {
         self.cq.as_ptr()
+    }
+
+    /// Readable when a buffer may have filled.
+    pub(super) fn channel(&self) -> BorrowedFd<'_> {
+        // SAFETY: the channel is live, and keeps its descriptor open for as long as we do.
+        unsafe { BorrowedFd::borrow_raw((*self.channel.as_ptr()).fd) }
     }
 
     /// Posts every buffer. The QP must be in INIT or later.
@@ -90,17 +95,13 @@ impl ReceiveQueue {
             if count > 0 {
                 return Ok(count);
             }
-            // A frame may slip in before the CQ is armed, so it is polled once more before sleep.
-            if !self.armed {
-                self.arm(device).map_err(device.during("ibv_req_notify_cq"))?;
-                continue;
-            }
-            // SAFETY: the channel is live.
-            let channel = unsafe { (*self.channel.as_ptr()).fd };
+            let channel = self.channel().as_raw_fd();
             if !device.wait(Some(channel), wait.saturating_sub(start.elapsed()))? {
                 return Ok(0);
             }
             self.take_event(device).map_err(device.during("ibv_get_cq_event"))?;
+            // Armed before it is polled, so that no frame slips in unannounced.
+            self.arm(device)?;
         }
     }
 
@@ -171,11 +172,13 @@ impl ReceiveQueue {
         outcome.map_err(device.during("ibv_post_recv"))
     }
 
-    fn arm(&mut self, device: &Device) -> io::Result<()> {
+    /// Has the next completion wake the channel.
+    pub(super) fn arm(&self, device: &Device) -> Result<(), Error> {
         // SAFETY: the context is open and the CQ is live.
-        unsafe { status(offered((*device.context()).req_notify_cq)?(self.cq(), 0)) }?;
-        self.armed = true;
-        Ok(())
+        unsafe {
+            offered((*device.context()).req_notify_cq).and_then(|arm| status(arm(self.cq(), 0)))
+        }
+        .map_err(device.during("ibv_req_notify_cq"))
     }
 
     fn take_event(&mut self, device: &Device) -> io::Result<()> {
@@ -185,7 +188,6 @@ impl ReceiveQueue {
             status((device.verbs.ibv_get_cq_event)(self.channel.as_ptr(), &mut cq, &mut cookie))?;
             (device.verbs.ibv_ack_cq_events)(cq, 1);
         }
-        self.armed = false;
         Ok(())
     }
 }

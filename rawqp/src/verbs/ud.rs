@@ -13,9 +13,10 @@ use super::datagram::{self, Arrival, Datagram, Network, Path, VLAN_RULE, as_gid,
 use super::device::{Device, mtu_bytes};
 use super::qp::{QueuePair, not_opened_for};
 use super::receive::Buffers;
-use crate::devices::{self, HcaPort, LinkLayer};
+use crate::hca::{self, HcaPort, LinkLayer};
+use crate::socket::interface::Interface;
 use crate::ud::Group;
-use crate::{Controls, Error, ErrorKind, Options, Port, PortInfo, PortName};
+use crate::{Controls, Error, ErrorKind, Options, PollHandle, Port, PortInfo, PortName};
 
 /// In a request, this bit tells the card to send the QP's own Q_Key instead.
 const CONTROLLED_QKEY: u32 = 1 << 31;
@@ -48,7 +49,7 @@ struct Keys {
 }
 
 pub(crate) fn open(device: &str, number: u8, options: &Options) -> Result<Box<dyn Port>, Error> {
-    let port = devices::hca_port(device, number)?;
+    let port = hca::hca_port(device, number)?;
     let pkey_index = match options.ud.pkey {
         Some(pkey) => port.pkey_index(pkey)?,
         None => port.pkey_index(0xffff).unwrap_or(0),
@@ -79,6 +80,7 @@ pub(crate) fn open(device: &str, number: u8, options: &Options) -> Result<Box<dy
         frame: Vec::new(),
     };
     opened.start()?;
+    opened.qp.watch_arrivals()?;
     options.ud.groups.iter().try_for_each(|group| opened.join(group))?;
     opened.introduce();
     Ok(Box::new(opened))
@@ -92,7 +94,7 @@ fn why_not(field: &str, link: Link) -> Option<String> {
     }
     let reason = match (header, field) {
         ("vlan", _) => VLAN_RULE,
-        (_, "bth.psn") => "the QP counts PSNs by itself, from --ud-psn",
+        (_, "bth.psn") => "the QP counts PSNs by itself, from `UdOptions::first_psn`",
         (_, "lrh.vl") => "the port maps lrh.sl to a VL",
         _ => "the card writes that part of a datagram",
     };
@@ -167,8 +169,11 @@ impl UdPort {
         self.qp
             .attach(as_gid(address), group.lid)
             .map_err(|error| failed("ibv_attach_mcast", error))?;
-        if let Some(interface) =
-            port.interfaces.first().and_then(|name| devices::interface(name)).filter(|_| ethernet)
+        if let Some(interface) = port
+            .interfaces
+            .first()
+            .and_then(|name| Interface::named(name).ok())
+            .filter(|_| ethernet)
         {
             let membership = hold_membership(address.to_canonical(), interface.index);
             self.memberships.push(membership.map_err(|error| failed("joining", error))?);
@@ -242,14 +247,14 @@ impl UdPort {
         }
         let same_partition = keys.pkey_index == self.keys.pkey_index;
         if self.options.receive {
-            let (field, flag) = match same_partition {
-                true => ("a deth.qkey with its high bit set", "--ud-qkey"),
-                false => ("bth.pkey", "--ud-pkey"),
+            let (field, option) = match same_partition {
+                true => ("a deth.qkey with its high bit set", "`UdOptions::qkey`"),
+                false => ("bth.pkey", "`UdOptions::pkey`"),
             };
             let cause =
                 format!("{}: {field} must be the QP's own, which it receives with", self.info.name);
             return Err(Error::new(ErrorKind::Refused, cause)
-                .with_fix(format!("give the same key to {flag}")));
+                .with_fix(format!("give the same key to {option}")));
         }
         self.qp.flush()?;
         let before = std::mem::replace(&mut self.keys, keys);
@@ -319,6 +324,10 @@ impl Port for UdPort {
             record.bytes = &record.bytes[..record.bytes.len().min(snaplen)];
             deliver(record);
         })
+    }
+
+    fn poll_handle(&self) -> Option<PollHandle<'_>> {
+        self.qp.poll_handle()
     }
 
     fn drain(&mut self, deliver: &mut dyn FnMut(Record<'_>)) -> Result<usize, Error> {

@@ -60,5 +60,5 @@ impl Port for XdpPort {
 fn only_sends(name: &str) -> Error {
     let name = name.escape_debug();
     Error::new(ErrorKind::Unsupported, format!("xdp:{name} only sends"))
-        .with_fix(format!("to receive, use the plain interface: `-i {name}`"))
+        .with_fix(format!("to receive, use the plain interface: the route `{name}`"))
 }

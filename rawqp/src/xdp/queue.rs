@@ -74,7 +74,7 @@ pub(super) struct Share {
 impl Share {
     /// Joins queue `number`, counting round the queues that the interface has.
     pub(super) fn open(interface: &Interface, number: u32, socket: Socket) -> Result<Self, Error> {
-        let queues = sys::transmit_queues(&interface.name);
+        let queues = sys::transmit_queues(&interface.name).unwrap_or(1);
         let namespace = interface.namespace();
         let place = Place { namespace, interface: interface.index, queue: number % queues };
         let failure = |error| explain(&interface.name, place.queue, &error);
@@ -265,15 +265,18 @@ fn retry_while(code: i32, attempt: impl Fn() -> io::Result<()>) -> io::Result<()
 }
 
 fn explain(name: &str, queue: u32, error: &io::Error) -> Error {
-    let plain = format!("use the plain interface: `-i {name}`");
+    let plain = format!("use the plain interface: the route `{name}`");
     match error.raw_os_error() {
         Some(libc::EBUSY) => {
             let cause = format!("another program has an AF_XDP socket on queue {queue} of {name}");
-            Error::new(ErrorKind::Device, cause).with_fix(format!("stop it, or {plain}"))
+            Error::new(ErrorKind::Device, cause)
+                .caused_by(error)
+                .with_fix(format!("stop it, or {plain}"))
         }
         Some(libc::ENOBUFS) => {
             let cause = format!("xdp:{name} cannot lock {} MiB for a queue", MEMORY_BYTES >> 20);
             Error::new(ErrorKind::Permission, cause)
+                .caused_by(error)
                 .with_fix(format!("raise `ulimit -l`, or {plain}"))
         }
         _ => Error::io(format_args!("cannot set up queue {queue} of xdp:{name}"), error)

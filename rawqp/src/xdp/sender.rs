@@ -159,7 +159,7 @@ impl Sender {
         let name = self.interface_name();
         Error::new(ErrorKind::Device, format!("the driver of xdp:{name} {what}")).with_fix(format!(
             "send at a lower rate, check the MTU of the other end, or use the plain interface, \
-             which waits for room: `-i {name}`"
+             which waits for room: the route `{name}`"
         ))
     }
 }

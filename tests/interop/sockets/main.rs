@@ -4,6 +4,9 @@
 
 mod capture;
 mod commands;
+mod forwarding;
+mod interfaces;
+mod order;
 mod receive;
 mod route;
 mod send;

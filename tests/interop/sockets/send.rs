@@ -186,7 +186,7 @@ fn xdp_opens_again_at_once_and_names_its_limits() {
     assert_eq!(counter(&lab, "veth1", "rx_packets"), 15);
 
     let error = try_open(&lab, "xdp:veth0", &Options::monitor()).err().unwrap();
-    assert_mentions(error, &["only sends", "`-i veth0`"]);
+    assert_mentions(error, &["only sends", "the route `veth0`"]);
     let ports: Vec<_> = (0..9).map(|_| try_open(&lab, "xdp:veth0", &Options::sender())).collect();
     assert!(ports[..8].iter().all(Result::is_ok));
     assert_mentions(ports[8].as_ref().err().unwrap(), &["at most 8 threads", "ethtool -L veth0"]);

@@ -215,6 +215,8 @@ fn the_flight_recorder_says_when_its_memory_is_the_limit() {
 fn answers_that_do_not_fit_behind_a_delay_are_counted() {
     let lab = lab();
     assert_stated("Frames that wait behind a `delay`", "4,096");
+    // At an MTU of 9,000 the ring holds less than a half.
+    lab.shell("ip link set veth0 mtu 1500").run();
     let respond = lab.ibraw(RESPOND).words("--fault delay:999s@1").start();
     respond.wait_for("responding on");
     // In two halves, each of which fits the port's ring. The bad frame shows that it has been read.

@@ -75,7 +75,7 @@ fn interface(interface: &Interface, machine: &Machine) -> Value {
 
 fn routes(routes: &[Availability]) -> Value {
     let describe = |route: &Availability| {
-        let obstacle = route.obstacle.as_ref().map(ToString::to_string);
+        let obstacle = route.obstacle.as_ref().map(crate::report::with_flags);
         json!({"name": route.name.to_string(), "obstacle": obstacle})
     };
     routes.iter().map(describe).collect()

@@ -115,7 +115,7 @@ fn print_routes(routes: &[Availability], out: &mut impl Write) -> fmt::Result {
     row(out, "works", list(working.map(|route| format!("-i {}", route.name))))?;
     for route in routes {
         if let Some(obstacle) = &route.obstacle {
-            row(out, "not", format!("-i {}: {obstacle}", route.name))?;
+            row(out, "not", format!("-i {}: {}", route.name, crate::report::with_flags(obstacle)))?;
         }
     }
     writeln!(out)

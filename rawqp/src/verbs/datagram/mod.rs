@@ -12,7 +12,7 @@ use ibraw_packets::{Packet, Wire};
 pub(crate) use rebuild::{Arrival, Network};
 pub(crate) use source::route;
 
-use crate::devices::HcaPort;
+use crate::hca::HcaPort;
 use crate::{Error, ErrorKind};
 
 /// A UD packet without the headers that the card writes.

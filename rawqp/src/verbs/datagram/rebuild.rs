@@ -10,7 +10,7 @@ use ibraw_packets::headers::{
 use ibraw_packets::{Link, Mac, Packet, Record, Wire};
 
 use super::{Datagram, Global};
-use crate::devices::{HcaPort, LinkLayer};
+use crate::hca::{HcaPort, LinkLayer};
 
 const WORD: usize = 4;
 const MANAGEMENT_VL: u8 = 15;

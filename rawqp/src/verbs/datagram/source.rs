@@ -7,7 +7,7 @@ use ibraw_packets::{Mac, Route, RouteQuery, Wire};
 
 use super::{as_gid, refusal};
 use crate::Error;
-use crate::devices::{Gid, HcaPort, LinkLayer};
+use crate::hca::{Gid, HcaPort, LinkLayer};
 
 /// The port's own addresses for a frame. The MACs are zero: the kernel finds them, and keeps them
 /// to itself.

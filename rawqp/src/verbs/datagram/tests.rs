@@ -1,7 +1,7 @@
 use ibraw_packets::{Batch, Link, RouteQuery, language};
 
 use super::*;
-use crate::devices::{Gid, LinkLayer};
+use crate::hca::{Gid, LinkLayer};
 
 fn port(link_layer: LinkLayer, gids: &[(Wire, &str)]) -> HcaPort {
     let entry = |(index, (wire, address)): (u8, &(Wire, &str))| Gid {

@@ -10,14 +10,14 @@ use super::{Gid, Hca, HcaPort, LinkLayer, PortState};
 
 /// A sysfs tree. A file that is missing or unreadable leaves its fact at the default: drivers
 /// differ in what they offer, and reading an unused table entry fails.
-pub(super) struct Sysfs(pub(super) PathBuf);
+pub(crate) struct Sysfs(pub(crate) PathBuf);
 
 impl Sysfs {
-    pub(super) fn system() -> Self {
+    pub(crate) fn system() -> Self {
         Self(env::var_os("SYSFS_PATH").unwrap_or_else(|| "/sys".into()).into())
     }
 
-    pub(super) fn hca_names(&self) -> Vec<String> {
+    pub(crate) fn hca_names(&self) -> Vec<String> {
         let class = self.0.join("class/infiniband");
         let mut names = entries(&class);
         // Under ibsim the folder lists a device whose files only libibumad can read.
@@ -26,12 +26,12 @@ impl Sysfs {
         names
     }
 
-    pub(super) fn hcas(&self) -> Vec<Hca> {
+    pub(crate) fn hcas(&self) -> Vec<Hca> {
         self.hca_names().iter().map(|name| self.hca(name)).collect()
     }
 
     /// The name of the port's node in `/dev/infiniband`, such as `umad0`.
-    pub(super) fn umad_node(&self, port: &HcaPort) -> Option<String> {
+    pub(crate) fn umad_node(&self, port: &HcaPort) -> Option<String> {
         let class = self.0.join("class/infiniband_mad");
         entries(&class).into_iter().find(|node| {
             node.starts_with("umad")
@@ -40,12 +40,12 @@ impl Sysfs {
         })
     }
 
-    pub(super) fn counter(&self, port: &HcaPort, name: &str) -> Option<u64> {
+    pub(crate) fn counter(&self, port: &HcaPort, name: &str) -> Option<u64> {
         let HcaPort { device, number: port, .. } = port;
         number(&self.0, &format!("class/infiniband/{device}/ports/{port}/hw_counters/{name}"))
     }
 
-    pub(super) fn hca(&self, name: &str) -> Hca {
+    pub(crate) fn hca(&self, name: &str) -> Hca {
         let folder = self.0.join("class/infiniband").join(name);
         let node_type = labelled(&folder, "node_type").unwrap_or_default().1;
         let guid = text(&folder, "node_guid").unwrap_or_default().replace(':', "");

@@ -67,6 +67,24 @@ pub struct HcaPort {
     pub interfaces: Vec<String>,
 }
 
+/// What libibverbs reports of a port.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The largest payload on the link as it is now.
+    pub mtu: u16,
+    /// The largest payload that the port could carry.
+    pub max_mtu: u16,
+    /// The most bytes inside a UD work request.
+    pub inline_bytes: u32,
+    /// The most work requests in a queue.
+    pub queue_depth: u32,
+    /// The most entries in a completion queue.
+    pub completion_queue_depth: u32,
+    /// The most multicast groups.
+    pub multicast_groups: u32,
+}
+
 /// An entry of a port's GID table.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -198,8 +216,12 @@ impl HcaPort {
     /// Words that name the route on which this port sends any frame as it is.
     pub(crate) fn whole_frame_route(&self) -> String {
         match (self.link_layer, self.interfaces.first()) {
-            (LinkLayer::Ethernet, Some(interface)) => format!("-i {interface} sends any frame"),
-            (LinkLayer::Ethernet, None) => format!("-i raw:{} sends any frame", self.label()),
+            (LinkLayer::Ethernet, Some(interface)) => {
+                format!("the route `{interface}` sends any frame")
+            }
+            (LinkLayer::Ethernet, None) => {
+                format!("the route `raw:{}` sends any frame", self.label())
+            }
             _ => "only ipath:, on a QLogic card, sends any native frame".to_owned(),
         }
     }
