@@ -10,6 +10,7 @@ mod connection;
 mod finding;
 mod frame;
 mod management;
+pub mod messages;
 mod plot;
 mod reporter;
 mod rule;

@@ -4,12 +4,12 @@
 //! neither listed there nor nested in one that is.
 
 use crate::layout::{Layout, same_name};
-use crate::{headers, mad};
+use crate::{headers, mad, storage};
 
 impl Layout {
     /// Every header, link layer first.
     pub fn all() -> impl Iterator<Item = &'static Layout> + Clone {
-        headers::LAYOUTS.iter().chain(mad::LAYOUTS).copied()
+        headers::LAYOUTS.iter().chain(mad::LAYOUTS).copied().chain(storage::layouts())
     }
 
     /// The headers with this name: one, but two for `ip`.

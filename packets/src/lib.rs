@@ -8,7 +8,7 @@
 //! | Change a frame and keep it sealed | [`Edits`] |
 //! | Drop, repeat or damage chosen frames | [`Faults`] |
 //! | Choose frames | [`Filter`] |
-//! | Work on one header's bytes | [`headers`], [`mad`] |
+//! | Work on one header's bytes | [`headers`], [`mad`], [`storage`] |
 //!
 //! The crate does no I/O and reads no clock. Without the `std` feature it keeps the headers, the
 //! CRCs and the dissector, and allocates nothing.
@@ -25,6 +25,7 @@ pub mod mad;
 mod psn;
 mod record;
 mod route;
+pub mod storage;
 
 pub use address::Mac;
 pub use dissect::{Layer, MAX_HEADERS, MAX_TUNNELS, Packet, Stop, decode_as};

@@ -3,7 +3,7 @@
 use core::net::{Ipv4Addr, Ipv6Addr};
 
 use super::BuildError;
-use crate::layout::{Bytes, FieldPath, FieldType, Scalar, Shape, Text, bits};
+use crate::layout::{Bytes, FieldPath, FieldType, Le, Scalar, Shape, Text};
 
 /// A field's value, whatever its type.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,6 +52,12 @@ pub trait Assignable: FieldType {
 }
 
 impl<T: Scalar> Assignable for T {
+    fn into_value(value: T::Number) -> Value {
+        Value::Number(T::to_bits(value))
+    }
+}
+
+impl<T: Scalar> Assignable for Le<T> {
     fn into_value(value: T::Number) -> Value {
         Value::Number(T::to_bits(value))
     }
@@ -132,12 +138,12 @@ impl Assignment {
     pub(crate) fn write(path: FieldPath, value: &Value, header: &mut [u8]) {
         let (offset, width) = (path.offset(), path.width());
         match value {
-            Value::Number(number) => bits::write(header, offset, width, *number),
+            Value::Number(number) => path.field().write(header, offset, *number),
             Value::Bytes(bytes) => Bytes::write(header, offset, path.end() - offset, bytes),
             Value::List(list) => {
                 for index in 0..path.elements().unwrap_or(0) {
                     let element = list.get(index).copied().unwrap_or(0);
-                    bits::write(header, offset + index * width, width, element);
+                    path.field().write(header, offset + index * width, element);
                 }
             }
         }

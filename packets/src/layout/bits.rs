@@ -1,4 +1,4 @@
-//! Big-endian bit fields. Bit 0 is the most significant bit of byte 0.
+//! Bit fields. Bit 0 is the most significant bit of byte 0; in a little-endian field, the least.
 
 /// The largest value of `width` bits.
 #[inline]
@@ -37,5 +37,30 @@ pub(crate) const fn write(bytes: &mut [u8], offset: usize, width: usize, value: 
         bytes[at] = bytes[at] & !(mask as u8) | value as u8;
         mask >>= 8;
         value >>= 8;
+    }
+}
+
+/// Reads a little-endian field that spans at most 16 bytes.
+#[inline]
+pub(crate) const fn read_le(bytes: &[u8], offset: usize, width: usize) -> u128 {
+    let mut window = 0;
+    let mut at = (offset + width).div_ceil(8);
+    while at > offset / 8 {
+        at -= 1;
+        window = window << 8 | bytes[at] as u128;
+    }
+    (window >> (offset % 8)) & max(width)
+}
+
+/// Writes the low bits of `value` to a little-endian field that spans at most 16 bytes.
+pub(crate) const fn write_le(bytes: &mut [u8], offset: usize, width: usize, value: u128) {
+    let mut mask = max(width) << (offset % 8);
+    let mut value = (value << (offset % 8)) & mask;
+    let mut at = offset / 8;
+    while mask != 0 {
+        bytes[at] = bytes[at] & !(mask as u8) | value as u8;
+        mask >>= 8;
+        value >>= 8;
+        at += 1;
     }
 }

@@ -46,6 +46,7 @@ macro_rules! layout {
                     width: $width,
                     elements: <$type as FieldType>::ELEMENTS,
                     shape: <$type as FieldType>::SHAPE,
+                    little_endian: <$type as FieldType>::LITTLE_ENDIAN,
                     derived: $crate::layout::layout!(@is derived $($derived)?),
                     default: $crate::layout::layout!(@default $($default)?),
                     components: $crate::layout::layout!(@components $($first $($last)?)?),

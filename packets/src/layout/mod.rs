@@ -23,7 +23,7 @@ pub(crate) use macros::{layout, open_enum};
 pub use path::{FieldPath, Key};
 pub(crate) use slot::Slot;
 pub(crate) use types::sealed;
-pub use types::{Bytes, FieldType, Guid, Header, Hex, Scalar, Text};
+pub use types::{Bytes, FieldType, Guid, Header, Hex, Le, Scalar, Text};
 
 /// A header's fields, which cover its bytes with no gap and no overlap.
 #[derive(Debug)]
@@ -63,6 +63,8 @@ pub struct Field {
     pub elements: Option<usize>,
     /// How the bits are read and shown.
     pub shape: Shape,
+    /// Whether the number is little-endian. Its bits then count from a byte's least significant.
+    pub little_endian: bool,
     /// Whether the builder works it out from the rest of the frame, unless it is set.
     pub derived: bool,
     pub(crate) default: u128,
@@ -117,6 +119,24 @@ impl Field {
 
     fn is_called(&self, name: &str) -> bool {
         same_name(self.name, name) || self.aliases.iter().any(|alias| same_name(alias, name))
+    }
+
+    /// Reads one number of this field, which starts at bit `offset`.
+    #[inline(always)]
+    pub(crate) const fn read(&self, bytes: &[u8], offset: usize) -> u128 {
+        if self.little_endian {
+            return bits::read_le(bytes, offset, self.width);
+        }
+        bits::read(bytes, offset, self.width)
+    }
+
+    /// Writes one number of this field, which starts at bit `offset`.
+    #[inline]
+    pub(crate) const fn write(&self, bytes: &mut [u8], offset: usize, value: u128) {
+        if self.little_endian {
+            return bits::write_le(bytes, offset, self.width, value);
+        }
+        bits::write(bytes, offset, self.width, value);
     }
 
     const fn count(&self) -> usize {
@@ -202,7 +222,7 @@ const fn write_default(bytes: &mut [u8], offset: usize, field: &Field) {
         _ => {
             assert!(offset % 8 + field.width <= 128, "a number spans more than 16 bytes");
             assert!(field.default <= bits::max(field.width), "a default does not fit its field");
-            bits::write(bytes, offset, field.width, field.default);
+            field.write(bytes, offset, field.default);
         }
     }
 }

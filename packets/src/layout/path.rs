@@ -106,7 +106,7 @@ impl FieldPath {
     #[inline(always)]
     pub fn get(&self, header: &[u8]) -> Option<u128> {
         (self.is_number() && self.end() <= header.len() * 8)
-            .then(|| bits::read(header, self.offset(), self.width()))
+            .then(|| self.field.read(header, self.offset()))
     }
 
     /// Sets the number in `header`. `None` if that is too short, the field is no number, or the
@@ -115,7 +115,7 @@ impl FieldPath {
     #[must_use]
     pub fn set(&self, header: &mut [u8], value: u128) -> Option<()> {
         (self.is_number() && self.end() <= header.len() * 8 && value <= self.max())
-            .then(|| bits::write(header, self.offset(), self.width(), value))
+            .then(|| self.field.write(header, self.offset(), value))
     }
 
     /// The bytes of `header` that hold the field.

@@ -34,6 +34,8 @@ pub trait FieldType: Sealed {
     const ELEMENTS: Option<usize> = None;
     /// The widest field that the Rust value can hold.
     const MAX_WIDTH: usize = usize::MAX;
+    /// Whether the field is little-endian.
+    const LITTLE_ENDIAN: bool = false;
     /// Reads `width` bits (for an array, each element's) from bit `offset`. Panics if `bytes` lacks them.
     fn read(bytes: &[u8], offset: usize, width: usize) -> Self::Value<'_>;
     /// Writes those bits. Panics if `bytes` lacks them.
@@ -73,6 +75,29 @@ impl<T: Scalar> FieldType for T {
 /// Marks a number that is shown in hex. Its accessors use the plain `T`.
 #[derive(Debug)]
 pub struct Hex<T>(PhantomData<T>);
+
+/// Marks a little-endian `T`. Its bits count from a byte's least significant, so fields that
+/// share a byte must all be little-endian.
+#[derive(Debug)]
+pub struct Le<T>(PhantomData<T>);
+
+impl<T: Scalar> Sealed for Le<T> {}
+impl<T: Scalar> FieldType for Le<T> {
+    type Value<'a> = T::Number;
+    const SHAPE: Shape = <T as Scalar>::SHAPE;
+    const MAX_WIDTH: usize = T::BITS;
+    const LITTLE_ENDIAN: bool = true;
+
+    #[inline]
+    fn read(bytes: &[u8], offset: usize, width: usize) -> T::Number {
+        T::from_bits(bits::read_le(bytes, offset, width))
+    }
+
+    #[inline]
+    fn write(bytes: &mut [u8], offset: usize, width: usize, value: T::Number) {
+        bits::write_le(bytes, offset, width, T::to_bits(value));
+    }
+}
 
 /// Marks a 64-bit identifier. Its accessors use `u64`.
 #[derive(Debug)]
@@ -164,6 +189,7 @@ impl<T: FieldType, const N: usize> FieldType for [T; N] {
     type Value<'a> = [T::Value<'a>; N];
     const SHAPE: Shape = T::SHAPE;
     const ELEMENTS: Option<usize> = Some(N);
+    const LITTLE_ENDIAN: bool = T::LITTLE_ENDIAN;
     const MAX_WIDTH: usize = T::MAX_WIDTH;
 
     fn read(bytes: &[u8], offset: usize, width: usize) -> Self::Value<'_> {

@@ -14,7 +14,7 @@ proptest! {
     #![proptest_config(seeded(3))]
 
     #[test]
-    fn setting_a_field_changes_its_bits_and_no_other(noise in prop::collection::vec(any::<u8>(), 256), value: u128) {
+    fn setting_a_field_changes_its_bits_and_no_other(noise in prop::collection::vec(any::<u8>(), 1024), value: u128) {
         for layout in Layout::all() {
             let before = &noise[..layout.size()];
             let whole = fields_of(layout).into_iter();
@@ -25,8 +25,11 @@ proptest! {
                 prop_assert_eq!(field.get(&after), Some(value));
                 let end = field.offset() + field.width();
                 for at in 0..layout.size() * 8 {
-                    let own = (field.offset()..end).contains(&at);
-                    let expected = if own { value >> (end - 1 - at) & 1 == 1 } else { bit(before, at) };
+                    let little = field.field().little_endian;
+                    let place = if little { at ^ 7 } else { at };
+                    let own = (field.offset()..end).contains(&place);
+                    let weight = || if little { place - field.offset() } else { end - 1 - place };
+                    let expected = if own { value >> weight() & 1 == 1 } else { bit(before, at) };
                     prop_assert!(bit(&after, at) == expected, "{field}, bit {at}");
                 }
             }
