@@ -2,18 +2,20 @@
 
 mod commands;
 mod flags;
+mod ignored;
 mod output;
 mod port;
 mod print;
 mod progress;
 mod report;
+mod stdout;
 mod stop;
 mod wording;
 
 use std::process::ExitCode;
 use std::sync::LazyLock;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use ibraw_engine::Job;
 
 /// Compose InfiniBand and RoCE packets bit by bit, put them on the wire, and record, check and
@@ -54,12 +56,15 @@ pub(crate) fn job() -> &'static Job {
 }
 
 fn main() -> ExitCode {
-    let result = Cli::parse().command.run();
+    let mut command = Cli::command();
+    let matches = command.get_matches_mut();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    ignored::warn(&command, &matches);
+    let result = stdout::conclude(cli.command.run());
     progress::clear();
     match result {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Failed) => ExitCode::from(1),
-        Err(error) if report::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             report::error(&error);
             ExitCode::from(2)

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use ibraw_engine::print::Format;
 use ibraw_engine::{Output, Recorder, Sent};
 use ibraw_packets::language::Rate;
@@ -12,6 +12,7 @@ use crate::port::mad::MadFlags;
 use crate::port::ud::UdFlags;
 use crate::print::PrintFlags;
 use crate::report::{self, counted};
+use crate::stdout::{self, OtherWork};
 use crate::{Outcome, flags, job, progress, stop};
 
 const DEFAULT_MAD_RETRIES: u32 = 2;
@@ -54,12 +55,16 @@ pub(crate) struct OutputFlags {
 
 impl OutputFlags {
     /// Opens the port. `format` is for printed frames, where no flag gives one.
-    pub(crate) fn open(&self, seed: u64, format: Format) -> Result<Output> {
+    pub(crate) fn open(&self, seed: u64, format: Format, is_endless: bool) -> Result<Output> {
         let faults = flags::faults(&self.faults, seed)?;
         let recorder = self.file.as_ref().map(|path| Recorder::new(path, job())).transpose()?;
         let is_mad = matches!(self.port, Some(PortName::Mad { .. }));
         let prints_unasked = is_mad || (self.port.is_none() && recorder.is_none());
         let printer = self.print.beside(self.file.as_deref(), prints_unasked, format)?;
+        let has_file = recorder.as_ref().is_some_and(|file| !file.is_stdout());
+        if has_file || (self.port.is_some() && !is_endless) {
+            stdout::outlive(if is_endless { OtherWork::Endless } else { OtherWork::Finite });
+        }
         if printer.is_none() {
             progress::enable();
         }
@@ -77,8 +82,8 @@ impl OutputFlags {
     }
 }
 
-/// Prints the totals.
-pub(crate) fn conclude(sent: &Sent) -> Outcome {
+/// Prints the totals. `has_end` says that the input would have ended without a signal.
+pub(crate) fn conclude(sent: &Sent, has_end: bool) -> Result<Outcome> {
     let totals = format!("{} ({})", counted(sent.frames, "frame"), counted(sent.bytes, "byte"));
     if let Some(port) = &sent.port {
         let seconds = sent.elapsed.as_secs_f64();
@@ -91,26 +96,26 @@ pub(crate) fn conclude(sent: &Sent) -> Outcome {
             if has_speed { &speed } else { "" }
         ));
     }
-    let Some(requests) = sent.requests else {
-        sent.written
-            .iter()
-            .for_each(|file| report::status(format_args!("wrote {totals} to {}", file.name)));
-        return Outcome::Done;
-    };
     if let Some(file) = &sent.written {
-        let caveat = match file.format {
-            ibraw_captures::Format::Pcapng => "",
-            _ => "; their headers are reconstructed, which only a .pcapng file marks",
-        };
-        report::status(format_args!(
-            "wrote {} to {}{caveat}",
-            counted(file.frames, "frame"),
-            file.name
-        ));
+        // On a mad: port the file has the replies too.
+        let frames = if sent.requests.is_some() { counted(file.frames, "frame") } else { totals };
+        report::status(format_args!("wrote {frames} to {}", file.name));
     }
     // A single request's own message has said it all.
-    if requests.total() > 1 || requests.abandoned > 0 {
-        report::status(requests);
+    sent.requests
+        .filter(|it| it.total() > 1 || it.abandoned > 0)
+        .into_iter()
+        .for_each(report::status);
+    // On a port, a signal is the usual way to end early. Part of a file could pass for the whole.
+    if sent.stopped && has_end {
+        let Some(port) = &sent.port else {
+            bail!("stopped before the end, so the output is cut short")
+        };
+        report::warning(format_args!("stopped before the end, so not all was sent on {port}"));
     }
-    if requests.failed() == 0 { Outcome::Done } else { Outcome::Failed }
+    Ok(if sent.requests.is_some_and(|it| it.failed() > 0) {
+        Outcome::Failed
+    } else {
+        Outcome::Done
+    })
 }

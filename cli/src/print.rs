@@ -9,6 +9,7 @@ pub(crate) use ibraw_engine::print::title;
 use ibraw_engine::print::{Format, Printer};
 
 use crate::report::Located;
+use crate::stdout::Stdout;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum FormatName {
@@ -56,7 +57,7 @@ impl PrintFlags {
             clap::ColorChoice::Auto => AutoStream::choice(&io::stdout()) != ColorChoice::Never,
             choice => choice == clap::ColorChoice::Always,
         };
-        Ok(Printer::new(format, io::stdout()).with_colour(has_colour))
+        Ok(Printer::new(format, Stdout).with_colour(has_colour))
     }
 
     /// The printer of a command that may also write `file`. There is one if it was asked for, or

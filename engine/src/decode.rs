@@ -49,7 +49,7 @@ impl Decoder {
                 printer.flush()?;
             }
         }
-        printer.flush()?;
+        printer.finish(job)?;
         if let Some((count, first)) = given_up {
             let transfers = counted(count, "transfer");
             let warning = format!("did not reassemble {transfers}; the first is {first}");

@@ -42,7 +42,9 @@ pub use driver::{Driver, Ending, Traffic};
 pub use error::{Error, Result};
 pub use event::Event;
 pub use fault_stage::{FaultStage, Faulty, MAX_DELAYED_FRAMES};
-pub use files::{FileKind, Lines, MAX_LINE_BYTES, OutputFile, Recorder, Written};
+pub use files::{
+    FileKind, Lines, MAX_LINE_BYTES, MAX_WAITING_COMMENT_BYTES, OutputFile, Recorder, Written,
+};
 pub use host::{Host, MAX_HELD_PAYLOAD_BYTES};
 pub use input::Input;
 pub use job::{Job, Stop};

@@ -21,6 +21,8 @@ pub struct RecordingPort {
 impl RecordingPort {
     /// The file is created with the first frame.
     pub fn new(port: Box<dyn Port>, recorder: Option<Recorder>, job: &Job) -> Self {
+        // A script may work out the name of a payload file as it runs.
+        job.files().has_late_inputs = true;
         Self { port, recorder, job: job.clone(), notes_emitted: 0, time: Timestamp(0) }
     }
 

@@ -54,6 +54,8 @@ impl Composer {
         let path = path.as_ref();
         if !is_dash(path) && path.is_file() {
             self.for_each_line(path, Self::check)?;
+        } else {
+            self.job.files().has_late_inputs = true;
         }
         self.for_each_line(path, Self::send)
     }

@@ -86,6 +86,8 @@ pub struct Record<'a> {
     pub interface: u32,
     /// Which way it crossed that interface, if the recording says.
     pub direction: Option<Direction>,
+    /// A number for the caller's own use, which batches, edits and faults carry along.
+    pub tag: u16,
     /// How to read an opcode that RD and DC share, whatever the packet's lengths suggest. The
     /// builder sets it on a frame that would otherwise be misread. Files do not keep it.
     pub rd_or_dc: Option<RdOrDc>,
@@ -103,6 +105,7 @@ impl<'a> Record<'a> {
             reconstructed: false,
             interface: 0,
             direction: None,
+            tag: 0,
             rd_or_dc: None,
         }
     }
@@ -112,6 +115,13 @@ impl<'a> Record<'a> {
     #[must_use]
     pub fn at(self, time: Timestamp) -> Self {
         Self { time, ..self }
+    }
+
+    /// All that is known of this frame, its original length included, with other bytes.
+    #[inline]
+    #[must_use]
+    pub fn with_bytes<'b>(self, bytes: &'b [u8]) -> Record<'b> {
+        Record { bytes, ..self }
     }
 
     /// Whether the recording lacks the frame's end.

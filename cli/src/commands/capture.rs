@@ -17,6 +17,7 @@ use crate::port::mad::ListenFlags;
 use crate::port::ud::UdFlags;
 use crate::print::PrintFlags;
 use crate::report::{self, counted};
+use crate::stdout::{self, OtherWork};
 use crate::{Outcome, flags, job, port, stop};
 
 /// Print or record the RDMA traffic on a port
@@ -203,6 +204,10 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     let rotation = args.rotation.rotation();
     let recorder = file.map(|path| Recorder::rotating(path, rotation, job())).transpose()?;
     let printer = args.print.beside(file, file.is_none(), Format::Summary)?;
+    if recorder.as_ref().is_some_and(|file| !file.is_stdout()) {
+        let has_end = args.count.is_some() || args.duration.is_some() || capture.trigger.is_some();
+        stdout::outlive(if has_end { OtherWork::Finite } else { OtherWork::Endless });
+    }
     port::explain_bypass(&args.port);
     let mut port = ibraw_rawqp::open(&args.port, &args.options())?;
     stop::catch_signals()?;

@@ -11,7 +11,7 @@ use ibraw_packets::Link;
 
 use crate::output::{self, OutputFlags};
 use crate::report::{self, Located, counted};
-use crate::{Outcome, flags, job, stop};
+use crate::{Outcome, flags, job};
 
 /// Send a capture again, or copy it, with edits and faults
 ///
@@ -80,13 +80,15 @@ fn passes(text: &str) -> Result<NonZeroU64, String> {
 pub(crate) fn run(args: Args) -> Result<Outcome> {
     let replay = args.replay()?;
     let input = Input::open(&args.input, args.link, job())?;
-    let output = args.output.open(flags::seed(args.output.seed), Format::Summary)?;
+    let is_endless = args.passes == Replay::FOREVER;
+    let has_end = !is_endless && input.fraction_read().is_some();
+    let output = args.output.open(flags::seed(args.output.seed), Format::Summary, is_endless)?;
     let replayed = replay.run(input, output)?;
-    let outcome = output::conclude(&replayed.sent);
-    if replayed.cut_short.is_none() && !stop::requested() {
+    let outcome = output::conclude(&replayed.sent, has_end);
+    if replayed.cut_short.is_none() && !replayed.sent.stopped {
         args.report_surprises(&replayed);
     }
-    Ok(replayed.cut_short.map_or(Ok(outcome), Err)?)
+    replayed.cut_short.map_or(outcome, |error| Err(error.into()))
 }
 
 impl Args {

@@ -48,7 +48,8 @@ fn count(text: &str) -> Result<u64, Diagnostic> {
 pub(crate) fn run(args: Args) -> Result<Outcome> {
     args.frames.iter().try_for_each(|path| job().reads(path))?;
     let seed = flags::seed(args.output.seed);
-    let output = args.output.open(seed, Format::Tree)?;
+    let is_endless = args.count == Some(u64::MAX);
+    let output = args.output.open(seed, Format::Tree, is_endless)?;
     let mut composer = Composer::new(output).with_count(args.count).with_seed(seed);
     match &args.frames {
         Some(path) => composer.send_file(path)?,
@@ -57,7 +58,8 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     if args.frames.is_some() && composer.lines_sent() == 0 && !stop::requested() {
         report::warning("the input of -f holds no frame");
     }
-    Ok(output::conclude(&composer.finish()?))
+    let is_stream = args.frames.is_some_and(|path| !path.is_file());
+    output::conclude(&composer.finish()?, !is_endless && !is_stream)
 }
 
 /// The shell has split the line already, so an argument that is one `name=value` keeps its spaces.

@@ -40,9 +40,7 @@ impl History {
         while self.size() + frame.bytes.len() > self.max_bytes && self.forget_oldest() {
             self.is_full = true;
         }
-        let mut record = Record::new(frame.link, &[]).at(frame.time);
-        (record.orig_len, record.reconstructed) = (frame.orig_len, frame.reconstructed);
-        (record.interface, record.direction) = (frame.interface, frame.direction);
+        let record = frame.with_bytes(&[]);
         self.entries.push_back(Entry { number, len: frame.bytes.len(), record });
         self.bytes.extend(frame.bytes);
     }

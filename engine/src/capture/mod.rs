@@ -80,7 +80,7 @@ impl Capture {
         printer: Option<Printer>,
         job: &Job,
     ) -> Result<Captured> {
-        recorder.iter_mut().try_for_each(|recorder| recorder.start(port.info().link))?;
+        recorder.iter_mut().try_for_each(|recorder| recorder.start_on(port.info()))?;
         let mut session = Session {
             outlets: Outlets { recorder, printer },
             job: job.clone(),
@@ -153,7 +153,7 @@ impl Session {
         // After a failed write, the file holds fewer frames than it was given.
         totals.frames = totals.written.as_ref().map_or(totals.frames, |file| file.frames);
         totals.unwritten = self.seen - totals.filtered_out - totals.forgotten - totals.frames;
-        totals.cut_short = failure.or(self.outlets.finish().err());
+        totals.cut_short = failure.or(self.outlets.finish(&self.job).err());
         totals
     }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use ibraw_captures::protect_inputs;
 
-use super::{is_dash, output_name};
+use super::{is_dash, is_inherited, output_name};
 use crate::{Error, Result};
 
 /// Enough of a file to reach an XML document's root element.
@@ -65,8 +65,7 @@ impl FileKind {
         if is_dash(path) || !path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) {
             return true;
         }
-        // `/dev/stdout` and its like lead to a file that the shell has opened for this output.
-        if path.starts_with("/dev") && !path.starts_with("/dev/shm") {
+        if is_inherited(path) {
             return true;
         }
         let named = Self::of_name(path);
@@ -98,12 +97,19 @@ impl fmt::Display for FileKind {
 pub(crate) struct Guard {
     inputs: HashSet<PathBuf>,
     outputs: Vec<(PathBuf, FileKind)>,
+    /// More inputs may turn up after the outputs have been created.
+    pub(crate) has_late_inputs: bool,
+    /// The outputs that then turned out to be inputs.
+    pub(super) needed_back: HashSet<PathBuf>,
 }
 
 impl Guard {
     pub(crate) fn add_input(&mut self, path: &Path) -> Result<()> {
         if !self.inputs.contains(path) {
-            self.outputs.iter().try_for_each(|(output, _)| protect_inputs(output, &[path]))?;
+            for (output, _) in &self.outputs {
+                protect_inputs(output, &[path])
+                    .inspect_err(|_| _ = self.needed_back.insert(output.clone()))?;
+            }
             self.inputs.insert(path.to_owned());
         }
         Ok(())

@@ -8,7 +8,7 @@ use ibraw_captures::{ReadError, Reader};
 use ibraw_packets::{Link, Record};
 
 pub(crate) use self::ahead::Chunk;
-use crate::files::{input_name, is_dash};
+use crate::files::{Notebook, input_name, is_dash};
 use crate::{Error, Event, Job, Result};
 
 const FRAMES_PER_PROGRESS_EVENT: u64 = 4096;
@@ -25,6 +25,8 @@ pub struct Input {
     damage: Option<ReadError>,
     job: Job,
     emits_progress: bool,
+    /// Where comments go, if the frames are being copied, and the tag of a frame that has none.
+    notebook: Option<(Notebook, u16)>,
 }
 
 impl Input {
@@ -46,7 +48,16 @@ impl Input {
             None => reader,
         };
         let (name, job) = (name.into(), job.clone());
-        Self { reader, name, path: None, link, damage: None, job, emits_progress: true }
+        Self {
+            reader,
+            name,
+            path: None,
+            link,
+            damage: None,
+            job,
+            emits_progress: true,
+            notebook: None,
+        }
     }
 
     /// The reader underneath, for what it knows of the file.
@@ -59,9 +70,11 @@ impl Input {
         Some((self.path.clone()?, self.link))
     }
 
-    /// Leaves [`Event::Progress`] to a caller whose work is more than one pass.
-    pub(crate) fn without_progress(self) -> Self {
-        Self { emits_progress: false, ..self }
+    /// Leaves [`Event::Progress`] to a caller whose work may be several passes, and keeps comments
+    /// in `notebook`.
+    pub(crate) fn for_replay(self, notebook: Option<Notebook>) -> Self {
+        let notebook = notebook.map(|notebook| (notebook, 0));
+        Self { emits_progress: false, notebook, ..self }
     }
 
     /// The next frame and its number, counted from 1.
@@ -71,7 +84,16 @@ impl Input {
         if count.is_multiple_of(FRAMES_PER_PROGRESS_EVENT) {
             self.emit_progress();
         }
-        match self.reader.next_record() {
+        let next = match &mut self.notebook {
+            None => self.reader.next_record(),
+            Some((notebook, plain_tag)) => self.reader.next_with_notes().map(|next| {
+                let (mut record, notes) = next?;
+                record.tag = notes.map_or(*plain_tag, |notes| notebook.add(notes));
+                *plain_tag = Notebook::uncommented(record.tag);
+                Some(record)
+            }),
+        };
+        match next {
             Ok(record) => Some((count + 1, record?)),
             Err(damage) => {
                 self.damage = Some(damage);

@@ -20,6 +20,7 @@ pub(crate) use self::outlets::Outlets;
 use self::pace::{Pacer, Schedule};
 use self::sender::Sender;
 pub use self::tally::Requests;
+use crate::files::Notebook;
 use crate::print::Printer;
 use crate::{Event, Job, Recorder, Result, Written};
 
@@ -63,6 +64,8 @@ pub struct Sent {
     pub port: Option<String>,
     /// From the first frame until the port had sent the last.
     pub elapsed: Duration,
+    /// Whether the job was stopped, so that there may have been more to put out.
+    pub stopped: bool,
     /// The file.
     pub written: Option<Written>,
     /// What became of the requests, on a `mad:` port.
@@ -171,8 +174,12 @@ impl Output {
     }
 
     /// Says that the frames come from a capture, and so were first sent from another port.
-    pub(crate) fn expect_recorded(&mut self) {
+    /// Returns the place for its comments, if there is a file to copy them to.
+    pub(crate) fn expect_recorded(&mut self) -> Option<Notebook> {
         self.sinks.port.iter_mut().for_each(|port| port.sender.expect_recorded());
+        let notebook = Notebook::default();
+        self.sinks.outlets.recorder.as_mut()?.copy_notes_from(notebook.clone());
+        Some(notebook)
     }
 
     /// Passes frames on. A port sends each when its time has come, counted from the first frame's.
@@ -203,7 +210,15 @@ impl Output {
         self.sinks.take(&self.after_faults)?;
         let Sinks { port, outlets, frames, bytes } = &mut self.sinks;
         let (frames, bytes, elapsed) = (*frames, *bytes, Duration::ZERO);
-        let mut sent = Sent { frames, bytes, port: None, elapsed, written: None, requests: None };
+        let mut sent = Sent {
+            frames,
+            bytes,
+            port: None,
+            elapsed,
+            stopped: self.job.is_stopped(),
+            written: None,
+            requests: None,
+        };
         if let Some(port) = port {
             sent.requests = port.sender.finish(outlets)?;
             sent.elapsed = port.pacer.elapsed();
@@ -211,7 +226,7 @@ impl Output {
             sent.port = Some(port.sender.port().info().name.clone());
         }
         *port = None;
-        sent.written = outlets.finish()?;
+        sent.written = outlets.finish(&self.job)?;
         self.faults.unused().for_each(|fault| self.job.emit(Event::UnusedFault(fault)));
         Ok(sent)
     }

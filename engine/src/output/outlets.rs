@@ -3,7 +3,7 @@
 use ibraw_packets::{Batch, Packet, Record};
 
 use crate::print::Printer;
-use crate::{Recorder, Result, Written};
+use crate::{Job, Recorder, Result, Written};
 
 /// The file always comes first, so that a failure to print costs it no frame.
 #[derive(Default)]
@@ -42,8 +42,8 @@ impl Outlets {
         self.printer.iter_mut().try_for_each(Printer::flush)
     }
 
-    pub(crate) fn finish(&mut self) -> Result<Option<Written>> {
+    pub(crate) fn finish(&mut self, job: &Job) -> Result<Option<Written>> {
         let written = self.recorder.take().map(Recorder::finish).transpose()?;
-        self.flush().map(|()| written)
+        self.printer.take().map_or(Ok(()), |printer| printer.finish(job)).map(|()| written)
     }
 }

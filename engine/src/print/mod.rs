@@ -6,13 +6,13 @@ mod tree;
 use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
-use ibraw_captures::Writer;
+use ibraw_captures::{Loss, Writer};
 use ibraw_packets::language::{self, Selector, Word};
 use ibraw_packets::layout::Layout;
 use ibraw_packets::mad::Transfer;
 use ibraw_packets::{Diagnostic, Packet, Timestamp, render};
 
-use crate::{Error, Result};
+use crate::{Error, Event, Job, Result};
 
 /// Text is written once this much has gathered.
 const BUFFER: usize = 64 * 1024;
@@ -170,7 +170,7 @@ impl Printer {
         if text.len() >= BUFFER { self.flush() } else { Ok(()) }
     }
 
-    /// Writes all that has gathered. Call it last, to learn whether everything arrived.
+    /// Writes all that has gathered.
     pub fn flush(&mut self) -> Result<()> {
         let stream = match &mut self.stream {
             Stream::Hex(writer) => return Ok(writer.flush()?),
@@ -179,6 +179,17 @@ impl Printer {
         let written = stream.write_all(self.text.as_bytes()).and_then(|()| stream.flush());
         self.text.clear();
         written.map_err(|error| Error::io("cannot write to the output stream", error))
+    }
+
+    /// Flushes, and tells `job` if hex has made snapped frames look whole.
+    pub fn finish(mut self, job: &Job) -> Result<()> {
+        self.flush()?;
+        if let Stream::Hex(writer) = &mut self.stream
+            && writer.take_losses().contains(&Loss::OriginalLengths)
+        {
+            job.emit(Event::Warning(&format!("hex: {}", Loss::OriginalLengths)));
+        }
+        Ok(())
     }
 }
 

@@ -12,6 +12,7 @@ use ibraw_packets::{Batch, Edits, Filter, Record, Timestamp};
 use self::clock::Clock;
 pub use self::clock::Speed;
 use self::rewrite::Rewriter;
+use crate::files::Notebook;
 use crate::input::Chunk;
 use crate::{BATCH_FRAMES, Error, Event, Input, Job, Output, Result, Sent};
 
@@ -69,17 +70,21 @@ impl Replay {
     /// As [`Self::passes`]: until the job is stopped.
     pub const FOREVER: NonZeroU64 = NonZeroU64::MAX;
 
-    /// Plays `input` into `output`, and finishes that.
+    /// Plays `input` into `output`, and finishes that. A file gets the comments, interfaces and
+    /// directions too, as far as its format holds them.
     pub fn run(&self, input: Input, mut output: Output) -> Result<Replayed> {
-        output.expect_recorded();
+        let notebook = output.expect_recorded();
         let rewriter = Rewriter::new(self, &mut output)?;
         let (job, held) = (output.job().clone(), (self.passes.get() > 1).then(Batch::new));
-        Player { job, rewriter, feed: Feed::new(self, output), held, failure: None }.play(input)
+        Player { job, notebook, rewriter, feed: Feed::new(self, output), held, failure: None }
+            .play(input)
     }
 }
 
 struct Player {
     job: Job,
+    /// The input's comments, if the output has a file for them.
+    notebook: Option<Notebook>,
     rewriter: Rewriter,
     feed: Feed,
     /// The rewritten frames of the first pass, while they fit.
@@ -118,6 +123,8 @@ impl Player {
         self.feed.emits_progress &= input.fraction_read().is_some();
         let source = input.source();
         self.play_input(input)?;
+        // Held frames are of no use once some of their comments are gone.
+        self.held.take_if(|_| self.notebook.as_ref().is_some_and(|notes| !notes.is_whole()));
         while self.feed.end_pass() && self.failure.is_none() && !self.job.is_stopped() {
             match (&self.held, &source) {
                 (Some(held), _) => self.feed.play_held(held, &self.job)?,
@@ -132,7 +139,7 @@ impl Player {
     }
 
     fn play_input(&mut self, input: Input) -> Result<()> {
-        let mut input = input.without_progress();
+        let mut input = input.for_replay(self.notebook.clone());
         let can_reopen = input.source().is_some();
         if can_reopen && self.rewriter.is_worth_threads() {
             self.play_with_threads(&mut input)?;

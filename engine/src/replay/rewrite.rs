@@ -138,11 +138,7 @@ impl Addresses {
             return Err(Error::NoEthernetForm { number, link: packet.record().link });
         };
         let (has_source, has_destination) = (frame.has_source, frame.has_destination);
-        let mut record = Record::new(Link::ETHERNET, &[]).at(frame.record.time);
-        (record.orig_len, record.reconstructed) =
-            (frame.record.orig_len, frame.record.reconstructed);
-        (record.interface, record.direction) =
-            (packet.record().interface, packet.record().direction);
+        let record = frame.record.with_bytes(&[]);
         if !has_destination && let Some(eth) = Eth::view_mut(buffer) {
             // The edits pass over other traffic, whose new header needs the addresses all the same.
             let source = self.source.or(has_source.then(|| eth.src()));
@@ -152,7 +148,6 @@ impl Addresses {
             eth.set_dst(destination);
             eth.set_src(source);
         }
-        record.bytes = buffer;
-        Ok(record)
+        Ok(record.with_bytes(buffer))
     }
 }
