@@ -131,7 +131,8 @@ mod endings {
     use super::*;
 
     fn with_closed_stdout(folder: &Folder, line: &str) -> (Option<i32>, String) {
-        let output = folder.command(line).stdout(std::io::pipe().unwrap().1).output().unwrap();
+        let (_, closed) = std::io::pipe().unwrap();
+        let output = folder.command(line).stdout(closed).output().unwrap();
         (output.status.code(), String::from_utf8_lossy(&output.stderr).into_owned())
     }
 

@@ -238,3 +238,11 @@ fn what_the_route_cannot_do_is_refused_by_name() {
     let absent = lab.ibraw("send smp lrh.dlid=1 -i mad:ibsim0/2").finish().exits(2);
     assert!(absent.stderr.contains("knows ibsim0/1"), "{}", absent.stderr);
 }
+
+#[test]
+fn requests_are_counted_without_a_rate() {
+    let lab = IbsimLab::start();
+    let line = "send dr-smp mad.method=get mad.attr=node-info dr.path=0 -c 3 --timeout 60s";
+    let totals = lab.ibraw(&format!("{line} -i {PORT}")).finish().exits(0).stderr;
+    assert!(totals.contains("3 requests: 3 succeeded") && !totals.contains("/s"), "{totals}");
+}
