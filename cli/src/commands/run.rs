@@ -141,7 +141,9 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     stop::catch_signals()?;
     let outcome = args.run_all(plan.cases(), &mut port, &mut junit);
     let reported = junit_file.map_or(Ok(()), |file| file.save(junit.document()));
-    let saved = [reported, port.finish()]
+    // Each frame is already in the file. After an error, one with none would only replace an old one.
+    let closed = if outcome.is_ok() { port.finish() } else { Ok(()) };
+    let saved = [reported, closed]
         .into_iter()
         .try_for_each(|saved| report::unless_closed_pipe(saved.map_err(Into::into)));
     outcome.and_then(|outcome| saved.map(|()| outcome))
