@@ -2,6 +2,7 @@
 
 mod commands;
 mod flags;
+mod headers;
 mod ignored;
 mod output;
 mod port;
@@ -25,6 +26,9 @@ use ibraw_engine::Job;
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
+
+    #[command(flatten)]
+    headers: headers::HeaderArgs,
 }
 
 const EXAMPLES: &str = "\
@@ -55,12 +59,22 @@ pub(crate) fn job() -> &'static Job {
     &JOB
 }
 
+impl Cli {
+    fn run(self) -> anyhow::Result<Outcome> {
+        // A shell asks for completions as it starts, and a faulty header file must not fail that.
+        if !matches!(self.command, commands::Command::Completions(_)) {
+            self.headers.declare()?;
+        }
+        self.command.run()
+    }
+}
+
 fn main() -> ExitCode {
     let mut command = Cli::command();
     let matches = command.get_matches_mut();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     ignored::warn(&command, &matches);
-    let result = stdout::conclude(cli.command.run());
+    let result = stdout::conclude(cli.run());
     progress::clear();
     match result {
         Ok(Outcome::Done) => ExitCode::SUCCESS,

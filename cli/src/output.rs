@@ -31,7 +31,8 @@ pub(crate) struct OutputFlags {
     #[arg(long, value_parser = flags::rate)]
     pub(crate) rate: Option<Rate>,
 
-    /// Harm chosen frames: drop@3, dup@3..5, swap@every:100, delay:5ms@3, icrc=bad@1%
+    /// Harm chosen frames: drop@3, dup@3..5, swap@every:100, delay:5ms@3, icrc=bad@1%, burst:5@3,
+    /// hold:2@3, down:10ms@3. To aim one, add a filter: 'drop@2 if bth.dest_qp == 0x11'
     #[arg(long = "fault", value_name = "FAULT")]
     faults: Vec<String>,
 

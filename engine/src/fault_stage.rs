@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use ibraw_packets::{Batch, BuildError, Faults, Packet, Participant, Record, Timestamp};
+use ibraw_packets::{Batch, BuildError, Direction, Faults, Packet, Participant, Record, Timestamp};
 
 use crate::print::counted;
 use crate::{Event, Job, Result};
@@ -51,6 +51,15 @@ impl FaultStage {
         self.failure.is_some()
     }
 
+    /// Shows the faults' filters a frame that does not pass here, such as one that goes the other
+    /// way. `rel_psn` learns from those where a connection starts.
+    #[inline]
+    pub fn observe(&mut self, frame: Record<'_>) {
+        if self.faults.needs_history() {
+            self.faults.observe(&Packet::new(frame));
+        }
+    }
+
     /// Appends every frame that is still held back, due or not.
     pub fn release(&mut self, now: Timestamp, out: &mut Batch) {
         self.scratch.clear();
@@ -63,6 +72,7 @@ impl FaultStage {
     /// Tells `job` of faults that did less, or more, than was asked. Fails if an edit did.
     pub fn report(&mut self, job: &Job) -> Result<()> {
         self.faults.unused().for_each(|fault| job.emit(Event::UnmetFault(fault)));
+        self.faults.warnings().for_each(|warning| job.emit(Event::Warning(&warning)));
         if self.overflowed > 0 {
             let lost = counted(self.overflowed, "frame");
             job.emit(Event::Warning(&format!(
@@ -71,12 +81,17 @@ impl FaultStage {
         }
         self.failure.take().map_or(Ok(()), |failure| Err(failure.into()))
     }
+
+    fn end_of_delay(&self) -> Option<Timestamp> {
+        Some(self.delayed.front()?.get(0)?.time)
+    }
 }
 
 impl Participant for FaultStage {
     fn receive(&mut self, now: Timestamp, frame: Record<'_>, out: &mut Batch) {
         let frame = frame.at(now);
         if self.faults.is_empty() || self.applies_to.is_some_and(|it| !it(&Packet::new(frame))) {
+            self.observe(frame);
             out.push(frame);
             return;
         }
@@ -98,13 +113,16 @@ impl Participant for FaultStage {
     }
 
     fn advance(&mut self, now: Timestamp, out: &mut Batch) {
-        while self.deadline().is_some_and(|due| due <= now) {
+        while self.end_of_delay().is_some_and(|due| due <= now) {
             out.extend(self.delayed.pop_front().iter().flat_map(Batch::iter).map(|it| it.at(now)));
         }
+        self.scratch.clear();
+        self.faults.advance(now, &mut self.scratch);
+        out.extend(self.scratch.iter().map(|frame| frame.at(now)));
     }
 
     fn deadline(&self) -> Option<Timestamp> {
-        Some(self.delayed.front()?.get(0)?.time)
+        self.end_of_delay().into_iter().chain(self.faults.deadline()).min()
     }
 }
 
@@ -137,7 +155,10 @@ impl<P> Faulty<P> {
         }
         self.intact.clear();
         let result = action(&mut self.inner, &mut self.intact);
-        self.intact.iter().for_each(|frame| self.stage.receive(now, frame, out));
+        for mut frame in self.intact.iter() {
+            frame.direction = Some(Direction::Outbound);
+            self.stage.receive(now, frame, out);
+        }
         result
     }
 }
@@ -145,6 +166,7 @@ impl<P> Faulty<P> {
 impl<P: Participant> Participant for Faulty<P> {
     #[inline]
     fn receive(&mut self, now: Timestamp, frame: Record<'_>, out: &mut Batch) {
+        self.stage.observe(frame);
         self.act(now, out, |inner, out| inner.receive(now, frame, out));
     }
 

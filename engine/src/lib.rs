@@ -7,6 +7,7 @@
 //! | Fill an output from lines of the frame language | [`Composer`] |
 //! | Fill an output from a capture, with edits | [`replay`] |
 //! | Print a capture | [`Input`], [`Decoder`], [`print`](mod@print) |
+//! | Use the headers and kinds of a header file | [`declare_headers`] |
 //! | Record a port | [`capture`] |
 //! | Check a capture or a port | [`check`] |
 //! | Answer a requester | [`respond`] |
@@ -24,6 +25,7 @@ mod error;
 mod event;
 mod fault_stage;
 mod files;
+mod header_files;
 mod host;
 mod input;
 mod job;
@@ -45,6 +47,7 @@ pub use fault_stage::{FaultStage, Faulty, MAX_DELAYED_FRAMES};
 pub use files::{
     FileKind, Lines, MAX_LINE_BYTES, MAX_WAITING_COMMENT_BYTES, OutputFile, Recorder, Written,
 };
+pub use header_files::declare_headers;
 pub use host::{Host, MAX_HELD_PAYLOAD_BYTES};
 pub use input::Input;
 pub use job::{Job, Stop};

@@ -110,13 +110,16 @@ impl fmt::Debug for Message {
 }
 
 impl Kind {
-    /// Every kind.
+    /// Every kind; those of header files last.
     pub fn all() -> impl Iterator<Item = Self> + Clone {
         (Opcode::all().filter(|opcode| *opcode != Opcode::IB_CNP).map(Self::Packet))
             .chain(DcOpcode::all().map(Self::Dc))
             .chain(MESSAGES.iter().copied())
             .chain(MadKind::all().map(Self::Mad))
             .chain([Self::Pfc, Self::Pause, Self::RawEthertype, Self::RawIpv6, Self::Raw])
+            .chain(
+                (0..=u8::MAX).map(Opcode).filter(|opcode| opcode.is_declared()).map(Self::Packet),
+            )
     }
 
     /// The kind with this name, in any letter case.
@@ -128,7 +131,9 @@ impl Kind {
     #[inline]
     pub fn name(self) -> &'static str {
         match self {
-            Self::Packet(opcode) => opcode.name().unwrap_or("unknown"),
+            Self::Packet(opcode) => {
+                opcode.name().or_else(|| Some(opcode.declaration()?.0)).unwrap_or("unknown")
+            }
             Self::Dc(opcode) => opcode.name().unwrap_or("unknown"),
             Self::Message(message) => message.name,
             Self::Mad(kind) => kind.name(),

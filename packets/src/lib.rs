@@ -49,6 +49,8 @@ mod participant;
 #[cfg(feature = "std")]
 mod random;
 #[cfg(feature = "std")]
+mod registry;
+#[cfg(feature = "std")]
 pub mod render;
 
 #[cfg(feature = "std")]

@@ -35,6 +35,8 @@ struct Test {
     check: Check,
     expected: String,
     span: Range<usize>,
+    /// The pattern names a header at the payload's start, so as in `send`, `payload=` is the rest.
+    skips_headers: bool,
 }
 
 #[derive(Debug)]
@@ -96,6 +98,12 @@ impl Pattern {
                 }
             }
         }
+        let mut named = pattern.tests.iter().flat_map(Test::selectors);
+        let skips_headers = named.any(|selector| {
+            let layout = |name: &FieldName| name.path_for("").layout();
+            matches!(selector, Selector::Field(name) if layout(name).is_declared() && layout(name).starts_payloads())
+        });
+        pattern.tests.iter_mut().for_each(|test| test.skips_headers = skips_headers);
         Ok(pattern)
     }
 
@@ -104,6 +112,7 @@ impl Pattern {
             check,
             expected: expected.text().trim().to_owned(),
             span: place.span(),
+            skips_headers: false,
         });
     }
 
@@ -140,6 +149,7 @@ impl Pattern {
                     check: Check::Sealed(crc),
                     expected: "ok".into(),
                     span: 0..usize::MAX,
+                    skips_headers: false,
                 });
             }
         }
@@ -247,11 +257,19 @@ impl Test {
         }
     }
 
+    fn payload_of(&self, message: &Received) -> Vec<u8> {
+        let (first, mut payload) = (message.first(), message.payload());
+        if self.skips_headers {
+            payload.drain(..first.payload().len() - first.data().len());
+        }
+        payload
+    }
+
     fn passes(&self, message: &Received) -> bool {
         match &self.check {
             // A message's last packet tells whether it has immediate data.
             Check::Kind(kind) => kind.covers(message.last().kind()),
-            Check::Payload(bytes) => message.payload() == *bytes,
+            Check::Payload(bytes) => self.payload_of(message) == *bytes,
             Check::PayloadLen(length) => message.payload().len() == *length,
             Check::Value(selector, filter) => filter.matches(1, &packet_for(*selector, message)),
             Check::Filter(filter) => filter.matches(1, &message.first()),
@@ -267,7 +285,7 @@ impl Test {
         match (&self.check, message) {
             (Check::Payload(bytes), Some(message)) => {
                 let is_text = Word::new(&self.expected).strip_prefix("text:").is_some();
-                payload_rows(bytes, &message.payload(), is_text)
+                payload_rows(bytes, &self.payload_of(message), is_text)
             }
             (Check::Payload(_), None) => vec![row(Selector::Payload, &self.expected)],
             (Check::PayloadLen(_), _) => vec![row(Selector::PayloadLen, &self.expected)],

@@ -69,6 +69,9 @@ pub(crate) fn check_default(name: Word<'_>, value: Word<'_>) -> Result<String, D
 /// Whether a setting has a meaning for this kind.
 fn setting_fits(name: &str, kind: Kind) -> bool {
     match name {
+        "payload" | "wire" | "icrc" | "vcrc" if matches!(kind, Kind::Packet(it) if it.is_declared()) => {
+            true
+        }
         "mtu" => matches!(kind, Kind::Message(_)),
         "payload" => operation(kind).is_some_and(Operation::has_payload),
         "wire" | "icrc" | "vcrc" => operation(kind).is_some() || matches!(kind, Kind::Mad(_)),
@@ -156,7 +159,10 @@ impl Interpreter {
             && spec.names().all(|it| it != "bth.psn");
         fill_connection(&mut spec, connection)?;
         let psn_is_swept = connection.psn.is_none() && connection.text(Variable::Psn).is_some();
-        let shares_psn = takes_psn && matches!(spec.kind(), Kind::Packet(_)) && !psn_is_swept;
+        let shares_psn = takes_psn
+            && matches!(spec.kind(), Kind::Packet(_))
+            && !psn_is_swept
+            && spec.names().all(|it| it != "psns");
         let transmission = Transmission {
             generator: spec.generator(None, seed, host)?,
             has_more: true,

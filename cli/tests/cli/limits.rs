@@ -1,6 +1,7 @@
 //! Each limit of `docs/limits.md`, with its value read from that page.
 
 mod commands;
+mod declarations;
 mod scripts;
 
 use ibraw_packets::{language, mad};
@@ -59,6 +60,7 @@ fn every_row_is_named_by_a_test() {
     let tests = [
         "cli/tests/cli/limits.rs",
         "cli/tests/cli/limits/commands.rs",
+        "cli/tests/cli/limits/declarations.rs",
         "cli/tests/cli/limits/scripts.rs",
         "tests/interop/sockets/trouble.rs",
     ];

@@ -3,9 +3,11 @@
 mod capture;
 mod check;
 mod decode;
+mod faults;
 mod fields;
 mod files;
 mod harness;
+mod headers;
 mod help;
 mod ignored;
 mod limits;

@@ -227,6 +227,7 @@ impl Output {
         }
         *port = None;
         sent.written = outlets.finish(&self.job)?;
+        self.faults.warnings().for_each(|warning| self.job.emit(Event::Warning(&warning)));
         self.faults.unused().for_each(|fault| self.job.emit(Event::UnusedFault(fault)));
         Ok(sent)
     }

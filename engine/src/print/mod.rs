@@ -1,6 +1,7 @@
 //! Frames as text, in the formats of `ibraw decode`.
 
 mod explain;
+pub mod reference;
 mod tree;
 
 use std::io::Write;

@@ -1,9 +1,9 @@
 //! The responder's faults: what happens to chosen frames on their way in and on their way out.
 
-use ibraw_packets::edit::Frames;
+use ibraw_packets::edit::{Aim, PsnHistory};
 use ibraw_packets::headers::{Bth, Operation, Syndrome, Transport};
 use ibraw_packets::language::{Word, nearest, parse_number};
-use ibraw_packets::{Diagnostic, Faults, Kind, Packet};
+use ibraw_packets::{Diagnostic, Faults, Kind, Packet, Record};
 use ibraw_peer::Treatment;
 
 const MAX_CODE: u8 = 31;
@@ -32,9 +32,8 @@ impl Stream {
 struct Incoming {
     text: String,
     stream: Stream,
-    frames: Frames,
+    aim: Aim,
     treatment: Treatment,
-    seen: u64,
     used: bool,
 }
 
@@ -45,6 +44,8 @@ pub struct ResponderFaults {
     seed: u64,
     rnr_timer: u8,
     incoming: Vec<Incoming>,
+    /// Kept only if the filter of an incoming fault asks for it.
+    history: Option<PsnHistory>,
     pub(super) outgoing: Faults,
 }
 
@@ -52,14 +53,19 @@ impl ResponderFaults {
     /// No faults yet. `seed` decides which frames a percentage hits, and `rnr_timer` is the code in
     /// an RNR NAK whose fault gives none.
     pub fn new(seed: u64, rnr_timer: u8) -> Self {
-        Self { seed, rnr_timer, incoming: Vec::new(), outgoing: Faults::new(seed) }
+        Self { seed, rnr_timer, incoming: Vec::new(), history: None, outgoing: Faults::new(seed) }
     }
 
     /// Adds one of [`Faults`], or for incoming frames `ignore`, `ignore-cm`, `rnr`, `rnr:CODE` or
-    /// `nak:CAUSE`, followed by `@` and its frames.
+    /// `nak:CAUSE`, aimed in the same way.
     pub fn add(&mut self, text: &str) -> Result<(), Diagnostic> {
         match Incoming::parse(Word::new(text), self.rnr_timer)? {
-            Some(fault) => self.incoming.push(fault),
+            Some(fault) => {
+                if fault.aim.needs_history() {
+                    self.history.get_or_insert_default();
+                }
+                self.incoming.push(fault);
+            }
             None => self.outgoing.add(text).map_err(|error| with_incoming_help(error, text))?,
         }
         Ok(())
@@ -68,16 +74,22 @@ impl ResponderFaults {
     /// Counts an incoming frame. Of the faults that choose it, the first decides.
     pub(super) fn treat(&mut self, packet: &Packet<'_>) -> Treatment {
         let mut chosen = None;
-        for (place, fault) in
+        let place = self.history.as_mut().and_then(|history| history.observe(packet));
+        for (index, fault) in
             (0..).zip(&mut self.incoming).filter(|(_, fault)| fault.stream.holds(packet))
         {
-            fault.seen += 1;
-            if chosen.is_none() && fault.frames.contains(fault.seen, self.seed.wrapping_add(place))
-            {
+            if fault.aim.hits(packet, place, self.seed.wrapping_add(index)) && chosen.is_none() {
                 (chosen, fault.used) = (Some(fault.treatment), true);
             }
         }
         chosen.unwrap_or(Treatment::Serve)
+    }
+
+    /// Takes note of what the responder sends: its CM REP says where the requests' PSNs start.
+    pub(super) fn observe<'a>(&mut self, sent: impl Iterator<Item = Record<'a>>) {
+        if let Some(history) = &mut self.history {
+            sent.for_each(|frame| _ = history.observe(&Packet::new(frame)));
+        }
     }
 
     /// The faults of incoming frames, as they were written, that have met no frame.
@@ -89,7 +101,7 @@ impl ResponderFaults {
 impl Incoming {
     /// `None` if the fault is not one of incoming frames.
     fn parse(word: Word<'_>, rnr_timer: u8) -> Result<Option<Self>, Diagnostic> {
-        let Some((effect, frames)) = word.split_once("@") else { return Ok(None) };
+        let (effect, aim) = Aim::parse(word)?;
         let (name, detail) =
             effect.split_once(":").map_or((effect, None), |(name, detail)| (name, Some(detail)));
         let refuse = |syndrome| (Stream::RcRequests, Treatment::Refuse(syndrome));
@@ -104,8 +116,7 @@ impl Incoming {
             }
             _ => return Ok(None),
         };
-        let (text, frames) = (word.text().to_owned(), Frames::parse(frames)?);
-        Ok(Some(Self { text, stream, frames, treatment, seen: 0, used: false }))
+        Ok(Some(Self { text: word.text().to_owned(), stream, aim, treatment, used: false }))
     }
 }
 
@@ -131,7 +142,7 @@ fn code(word: Word<'_>) -> Result<u8, Diagnostic> {
 
 /// The shared parser knows nothing of the faults of incoming frames.
 fn with_incoming_help(error: Diagnostic, text: &str) -> Diagnostic {
-    let name = text.split(['@', ':']).next().unwrap_or(text);
+    let name = text.split(['@', ':', ' ']).next().unwrap_or(text);
     match nearest(name, INCOMING).filter(|near| *near != name) {
         Some(near) => error.with_help(format!("did you mean {near}?")),
         None => error,

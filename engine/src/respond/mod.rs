@@ -99,11 +99,14 @@ impl Responder {
 }
 
 impl Participant for Responder {
-    fn receive(&mut self, now: Timestamp, frame: Record<'_>, out: &mut Batch) {
+    fn receive(&mut self, now: Timestamp, mut frame: Record<'_>, out: &mut Batch) {
         let before = out.len();
+        frame.direction = Some(ibraw_packets::Direction::Inbound);
+        self.peer.stage.observe(frame);
         let outcome = self.peer.act(now, out, |peer, out| {
             peer.receive_with(now, frame, out, |packet| self.faults.treat(packet))
         });
+        self.faults.observe(out.iter().skip(before));
         self.totals.sent += (out.len() - before) as u64;
         self.count(frame, outcome, out.len());
     }

@@ -86,11 +86,15 @@ impl<'a> Frame<'a> {
     fn correct(&mut self, plan: &Plan, packet: &Packet<'_>, built: &Packet<'_>) -> Option<()> {
         let is_mad = matches!(self.kind, Kind::Mad(_));
         let end = self.payload_start(packet);
-        let layers: Vec<Layer<'_>> =
-            packet.layers().filter(|layer| is_mad || layer.offset < end).collect();
+        let layers: Vec<Layer<'_>> = packet
+            .layers()
+            .filter(|layer| layer.offset < end || is_mad && layer.index == 0)
+            .collect();
         let is_absent = |layer: &&Layer<'_>| {
             let planned = layer.index == 0 && plan.layouts().any(|layout| layout == layer.layout);
-            !planned && built.layer(layer.layout, layer.index).is_none()
+            // A header file's `payload` line can find its header in bytes that are only data.
+            !planned
+                && (layer.layout.is_declared() || built.layer(layer.layout, layer.index).is_none())
         };
         // A missing header shifts all after it, so those come first.
         let absent: Vec<&Layer<'_>> = layers.iter().filter(is_absent).collect();
@@ -175,7 +179,7 @@ impl<'a> Frame<'a> {
 /// Outlines, from the one that names the most to the one that names the least.
 fn candidates<'a>(packet: &Packet<'a>) -> impl Iterator<Item = Frame<'a>> {
     let named = (packet.kind() != Kind::Raw).then(|| match packet.kind() {
-        kind @ Kind::Mad(_) => Frame::outline(kind, packet, without_trailing_zeros(packet.data())),
+        kind @ Kind::Mad(_) => Frame::outline(kind, packet, mad::bytes_without_fields(packet)),
         kind => with_padding(Frame::outline(kind, packet, packet.data()), packet),
     });
     let datagram = packet.bth().filter(|_| matches!(packet.kind(), Kind::Mad(_)));

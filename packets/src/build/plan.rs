@@ -11,8 +11,8 @@ use crate::headers::{
     Bth, DcOpcode, Eth, Grh, Ieth, ImmDt, Ipoib, Ipv4, Ipv6, Lrh, MULTICAST_QP, Opcode, Operation,
     Pfc, Position, Transport, Udp, Vlan, tunnel,
 };
-use crate::layout::{FieldPath, Layout, Scalar};
-use crate::{Kind, Mac, Route, RouteQuery, Wire, mad};
+use crate::layout::{FieldPath, Layout, Scalar, Slot};
+use crate::{Kind, Mac, Route, RouteQuery, Wire, catalog, mad};
 
 const DEFAULT_MTU: usize = 1024;
 /// Where PAUSE and PFC frames go.
@@ -35,6 +35,8 @@ pub(crate) struct Plan {
     pub(super) datagrams: Vec<Vec<u8>>,
     /// The payload, if the user gave none.
     pub(super) filler: Payload<'static>,
+    /// The headers at the start of the payload, before the bytes that the user gave.
+    pub(super) payload_headers: &'static [&'static Layout],
 }
 
 impl Plan {
@@ -56,6 +58,7 @@ impl Plan {
             values,
             datagrams: Vec::new(),
             filler: Payload::Zero(0),
+            payload_headers: &[],
         };
         plan.imply_addresses(frame.route);
         plan.split(frame, &management)?;
@@ -79,7 +82,7 @@ impl Plan {
                     .flat_map(|opcode| self.headers_of(opcode))
                     .copied(),
             )
-            .chain(self.has_ipoib().then_some(Ipoib::LAYOUT))
+            .chain(self.payload_headers.iter().copied())
     }
 
     /// The headers between the BTH and the payload of the packet with this opcode.
@@ -124,10 +127,38 @@ impl Plan {
         self.values.iter().find(|value| value.path == path).and_then(|value| value.value.number())
     }
 
-    pub(super) fn has_ipoib(&self) -> bool {
-        self.widest_opcode().and_then(Opcode::operation) == Some(Operation::Send)
-            && self.datagrams.is_empty()
-            && self.values.iter().any(|value| value.path.layout() == Ipoib::LAYOUT)
+    pub(super) fn payload_header_bytes(&self) -> usize {
+        self.payload_headers.iter().map(|layout| layout.size()).sum()
+    }
+
+    /// Takes the shortest run of payload headers that has all those with a value.
+    fn choose_payload_headers(&mut self) -> Result<(), BuildError> {
+        let Some(opcode) = self.widest_opcode() else { return Ok(()) };
+        let (operation, own) = (self.kind.operation(), self.headers_of(opcode));
+        let can_start_payload = |layout: &'static Layout| match layout.slot {
+            Slot::SHARED => {
+                (operation.is_some_and(Operation::has_payload) || opcode.is_declared())
+                    && !own.contains(&layout)
+                    && layout.starts_payloads()
+            }
+            _ => layout == Ipoib::LAYOUT && operation == Some(Operation::Send),
+        };
+        let set = self.values.iter().map(|value| value.path);
+        let set = set.filter(|path| can_start_payload(path.layout()));
+        let Some(last) = set.clone().next_back() else { return Ok(()) };
+        let runs = catalog::payload_runs().filter(|run| {
+            set.clone().all(|path| run.contains(&path.layout()))
+                && run.iter().all(|layout| !own.contains(layout))
+        });
+        self.payload_headers = runs.min_by_key(|run| run.len()).ok_or_else(|| {
+            let name = last.layout().name;
+            BuildError::new(format!(
+                "no payload has {name} together with this frame's other headers"
+            ))
+            .help("keep the fields of one of them")
+            .about(last)
+        })?;
+        Ok(())
     }
 
     /// An Only packet has every header of its message.
@@ -200,9 +231,9 @@ impl Plan {
             return Err(BuildError::new(message).about("payload"));
         }
         match self.kind {
-            Kind::Packet(opcode) => self.one_opcode(opcode),
+            Kind::Packet(opcode) => self.one_opcode(opcode)?,
             Kind::Dc(dc) => {
-                self.one_opcode(dc.opcode());
+                self.one_opcode(dc.opcode())?;
                 self.imply(Bth::SE, (dc == DcOpcode::DC_DISCONNECT).then_some(true));
             }
             Kind::Message(message) => self.message(message, size)?,
@@ -225,17 +256,23 @@ impl Plan {
         Ok(())
     }
 
-    fn one_opcode(&mut self, opcode: Opcode) {
+    fn one_opcode(&mut self, opcode: Opcode) -> Result<(), BuildError> {
         let native_cnp = opcode == Opcode::CNP && self.wire() == Some(Wire::Ib);
         self.opcodes = [Some(if native_cnp { Opcode::IB_CNP } else { opcode }); 4];
         self.imply(Bth::BECN, (opcode.operation() == Some(Operation::Cnp)).then_some(true));
         // These packets are invalid when they are empty.
-        self.filler = Payload::Zero(match (opcode.operation(), opcode.position()) {
+        let needed: u64 = match (opcode.operation(), opcode.position()) {
             (Some(Operation::AtomicWrite), _) => 8,
             (_, Some(Position::First | Position::Middle)) => self.mtu as u64,
             (_, Some(Position::Last)) => 4,
             _ => 0,
-        });
+        };
+        self.choose_payload_headers()?;
+        // Lines that were saved with an IPoIB header have it on top of the zeros.
+        let is_ipoib = self.payload_headers == [Ipoib::LAYOUT];
+        let filled = if is_ipoib { 0 } else { self.payload_header_bytes() as u64 };
+        self.filler = Payload::Zero(needed.saturating_sub(filled));
+        Ok(())
     }
 
     fn message(&mut self, message: crate::Message, size: u64) -> Result<(), BuildError> {
@@ -244,7 +281,8 @@ impl Plan {
         let message =
             suffix.fold(message, |message, suffix| message.with_suffix(suffix).unwrap_or(message));
         self.opcodes[Position::Only as usize] = message.opcode(Position::Only);
-        let size = size + if self.has_ipoib() { Ipoib::SIZE as u64 } else { 0 };
+        self.choose_payload_headers()?;
+        let size = size + self.payload_header_bytes() as u64;
         self.packets = size.div_ceil(self.mtu as u64).max(1);
         if self.packets == 1 {
             return Ok(());
@@ -325,7 +363,8 @@ impl Plan {
             };
             return (format!("wire={}", wire.name()), help.into());
         }
-        let packets = Opcode::all().map(|opcode| (opcode.into(), opcode, opcode.headers()));
+        let packets = (0..=u8::MAX).map(Opcode).filter(|opcode| *opcode != Opcode::IB_CNP);
+        let packets = packets.map(|opcode| (opcode.into(), opcode, opcode.headers()));
         let dc_packets = DcOpcode::all().map(|dc| (Kind::Dc(dc), dc.opcode(), dc.headers()));
         let owners = packets.chain(dc_packets).filter(|(.., headers)| headers.contains(&layout));
         let example = owners.min_by_key(|(kind, opcode, _)| {
@@ -336,6 +375,12 @@ impl Plan {
             _ if self.kind == Kind::Raw => "its payload is the whole frame".into(),
             _ if is_management(layout) => "use a management kind, such as mad, smp or sa".into(),
             Some((kind, ..)) => format!("it has {}; {kind} has {}", own.join(", "), layout.name),
+            None if layout.starts_payloads() => {
+                "it starts the payload of a kind such as rc-send".into()
+            }
+            None if layout.is_declared() => {
+                "no `kind` or `payload` line of the header file has it".into()
+            }
             None => format!("it has {}", own.join(", ")),
         };
         (self.kind.to_string(), help)
@@ -367,7 +412,7 @@ impl Plan {
 }
 
 fn is_management(layout: &'static Layout) -> bool {
-    !crate::headers::LAYOUTS.contains(&layout)
+    mad::LAYOUTS.contains(&layout)
 }
 
 fn checked_mtu(mtu: Option<usize>) -> Result<usize, BuildError> {

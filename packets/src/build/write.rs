@@ -7,8 +7,8 @@ use crate::dissect::{Layers, Region};
 use crate::headers::tunnel::{self, OUTER_UDP, VXLAN_PORT};
 use crate::headers::{
     Bth, DcOpcode, Erspan2, Erspan3, ErspanPlatform, Eth, EtherType, Gre, GreChecksum, GreKey,
-    GreSequence, Grh, IpProtocol, Ipoib, Ipv4, Ipv6, Lrh, NextHeader, Opcode, Operation, Pause,
-    Pfc, Position, RdOrDc, Reth, Rwh, Sll, Sll2, Transport, Udp, Vlan,
+    GreSequence, Grh, IpProtocol, Ipv4, Ipv6, Lrh, NextHeader, Opcode, Operation, Pause, Pfc,
+    Position, RdOrDc, Reth, Rwh, Sll, Sll2, Transport, Udp, Vlan,
 };
 use crate::layout::{FieldPath, Layout};
 use crate::{Kind, Packet, Psn, Record, Wire};
@@ -42,7 +42,7 @@ impl Plan {
         draft.derive_links(frame.ip_options.len())?;
         if let Some(opcode) = opcode {
             let size = frame.payload.as_ref().unwrap_or(&self.filler).size();
-            draft.derive_transport(opcode, pad, size)?;
+            draft.derive_transport(opcode, pad, size + self.payload_header_bytes() as u64)?;
         }
         self.implied.iter().chain(&self.values).for_each(|value| draft.apply(value));
         draft.continue_message(index, position);
@@ -97,14 +97,15 @@ impl Draft<'_> {
         self.region = Some(Region { framing, start, bth: self.bytes.len(), icrc: 0 });
         self.push(Bth::LAYOUT, 1);
         self.plan.headers_of(opcode).iter().for_each(|layout| self.push(layout, 1));
-        if position.starts() && self.plan.has_ipoib() {
-            self.push(Ipoib::LAYOUT, 1);
+        if position.starts() {
+            self.plan.payload_headers.iter().for_each(|layout| self.push(layout, 1));
         }
     }
 
     /// Appends all that follows the headers, and returns the length of the pad.
     fn body(&mut self, frame: &Frame<'_>, index: u64) -> Result<usize, BuildError> {
-        let start = self.bytes.len();
+        let start =
+            self.bytes.len() - if index == 0 { self.plan.payload_header_bytes() } else { 0 };
         self.payload(frame, index).map_err(|error| error.about("payload"))?;
         let unpadded = self.bytes.len();
         match &frame.padding {
@@ -143,10 +144,7 @@ impl Draft<'_> {
                 return Ok(());
             }
             Kind::Message(_) => {
-                let (mtu, taken) = (
-                    self.plan.mtu as u64,
-                    if self.plan.has_ipoib() { Ipoib::SIZE as u64 } else { 0 },
-                );
+                let (mtu, taken) = (self.plan.mtu as u64, self.plan.payload_header_bytes() as u64);
                 (index * mtu).saturating_sub(taken)..payload.size().min((index + 1) * mtu - taken)
             }
             _ => 0..payload.size(),

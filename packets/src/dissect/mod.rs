@@ -5,6 +5,7 @@ mod dc;
 pub mod decode_as;
 mod layers;
 mod link;
+pub(crate) mod payload;
 mod probe;
 mod transport;
 

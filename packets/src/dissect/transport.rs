@@ -143,7 +143,12 @@ impl Cursor<'_, '_> {
         }
         self.mark_payload(self.at, bth);
 
+        #[cfg(feature = "std")]
+        if !super::payload::RULES.is_empty() && self.declared_payload(bth) {
+            return Ok(());
+        }
         match opcode.operation() {
+            None if opcode.is_declared() => Ok(()),
             None => Err(Stop::UnknownOpcode(opcode)),
             Some(Operation::Send) => self.send_payload(bth),
             Some(_) => Ok(()),

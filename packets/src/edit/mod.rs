@@ -6,7 +6,10 @@ mod fault;
 
 pub use crate::build::reseal;
 pub use ethernet::{Unwrapped, to_ethernet};
-pub use fault::{Faults, Frames};
+pub use fault::{
+    Aim, FaultAction, Faults, Frames, Hit, MAX_HELD_FRAMES, MAX_REMEMBERED_PSNS,
+    MAX_REMEMBERED_QPS, PsnHistory,
+};
 
 use change::{Action, Change};
 
@@ -153,7 +156,8 @@ impl Edits {
                     }
                 }
                 Action::Payload(payload)
-                    if packet.operation().is_some_and(|operation| operation.has_payload()) =>
+                    if packet.operation().is_some_and(|operation| operation.has_payload())
+                        || packet.bth().is_some_and(|bth| bth.opcode().is_declared()) =>
                 {
                     let frame = frame.get_or_insert_with(|| Frame::describe(packet));
                     (frame.payload, frame.padding) = (Some(payload.clone().into()), None);

@@ -298,7 +298,25 @@ impl Opcode {
     /// The headers between the BTH and the payload, in wire order.
     #[inline]
     pub fn headers(self) -> &'static [&'static Layout] {
-        self.row().map_or(&[], |row| &row.headers[..row.count])
+        match self.row() {
+            Some(row) => &row.headers[..row.count],
+            None => self.declaration().map_or(&[], |(_, headers)| headers),
+        }
+    }
+
+    /// Whether a header file has given it a kind. It then has headers, but no operation.
+    #[inline]
+    pub fn is_declared(self) -> bool {
+        self.row().is_none() && self.declaration().is_some()
+    }
+
+    /// The name and the headers that a header file gave it.
+    #[cold]
+    pub(crate) fn declaration(self) -> Option<(&'static str, &'static [&'static Layout])> {
+        #[cfg(feature = "std")]
+        return crate::registry::kind(self.0).map(|kind| (kind.name, kind.headers));
+        #[cfg(not(feature = "std"))]
+        None
     }
 
     /// Whether it is one of those from 0xc0 on, which each manufacturer defines for itself.

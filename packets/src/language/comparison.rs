@@ -4,12 +4,14 @@ use core::cmp::Ordering;
 
 use super::names::{choose, parse_wire};
 use super::quantity::parse_time;
+use super::selector::payload_number;
 use super::sweep::Span;
 use super::value::{parse_bytes, parse_scalar};
 use super::{Diagnostic, FieldName, Selector, Word, parse_kind, parse_number, parse_value};
 use crate::crc::Verdict;
+use crate::headers::Operation;
 use crate::layout::{FieldPath, Shape, bits};
-use crate::{Kind, Packet, Value, Wire, without_trailing_zeros};
+use crate::{Direction, Kind, Packet, Value, Wire, without_trailing_zeros};
 
 #[derive(Clone, Debug)]
 pub(super) struct Comparison {
@@ -36,7 +38,21 @@ enum Expected {
     Kinds(Vec<Kind>),
     Wires(Vec<Wire>),
     Verdicts(Vec<Verdict>),
+    Directions(Vec<DirectionTest>),
 }
+
+/// Whether a frame goes that way; `None` if it does not say.
+type DirectionTest = fn(&Packet<'_>) -> Option<bool>;
+
+/// By the interface that recorded it, by the side of a bridge that it came in on, and by its opcode.
+const DIRECTIONS: [(&str, DirectionTest); 6] = [
+    ("in", |packet| Some(packet.record().direction? == Direction::Inbound)),
+    ("out", |packet| Some(packet.record().direction? == Direction::Outbound)),
+    ("a-to-b", |packet| Some(packet.record().interface == 0)),
+    ("b-to-a", |packet| Some(packet.record().interface == 1)),
+    ("request", |packet| packet.operation().map(Operation::is_request)),
+    ("response", |packet| packet.operation().map(Operation::is_response)),
+];
 
 impl Comparison {
     pub(super) fn kind(kind: Kind) -> Self {
@@ -108,6 +124,9 @@ impl Comparison {
                 matches!(value, Value::Bytes(bytes) if bytes == packet.payload())
             }
             (Expected::Kinds(kinds), _) => kinds.iter().any(|kind| kind.covers(packet.kind())),
+            (Expected::Directions(tests), _) => {
+                tests.iter().filter_map(|test| test(packet)).max()?
+            }
             (Expected::Wires(wires), _) => wires.contains(&packet.wire()?),
             (Expected::Verdicts(verdicts), Selector::Vcrc) => verdicts.contains(&packet.vcrc()?),
             (Expected::Verdicts(verdicts), _) => verdicts.contains(&packet.icrc()?),
@@ -123,6 +142,8 @@ impl Comparison {
             Selector::Time => packet.record().time.0,
             Selector::Len => packet.record().orig_len.into(),
             Selector::PayloadLen => packet.payload_len() as u64,
+            Selector::PayloadBytes { start, len } => payload_number(packet, start, len)?,
+            Selector::Interface => packet.record().interface.into(),
             _ => frame,
         };
         Some((fact.into(), None))
@@ -137,6 +158,9 @@ impl Expected {
         Ok(Some(match selector {
             Selector::Kind => Self::Kinds(each(value, parse_kind)?),
             Selector::Wire => Self::Wires(each(value, parse_wire)?),
+            Selector::Direction => {
+                Self::Directions(each(value, |part| choose(part, "a direction", &DIRECTIONS))?)
+            }
             Selector::Icrc | Selector::Vcrc => {
                 Self::Verdicts(each(value, |part| choose(part, "a CRC's state", &verdicts))?)
             }
@@ -176,7 +200,14 @@ fn number(selector: Selector, word: Word<'_>) -> Result<(u128, Option<usize>), D
     match field(selector, word) {
         Some(path) => Ok((parse_scalar(path, word)?, Some(path.width()))),
         None if selector == Selector::Time => Ok((parse_time(word)?.0.into(), None)),
-        None => Ok((parse_number(word)?, None)),
+        None => match (parse_number(word)?, selector) {
+            (number, Selector::PayloadBytes { len, .. }) if number > bits::max(len * 8) => {
+                Err(word
+                    .error(format!("{word} does not fit {selector}, which has {} bits", len * 8))
+                    .with_help("a slice leaves its end out: payload[0..4] is four bytes"))
+            }
+            (number, _) => Ok((number, None)),
+        },
     }
 }
 

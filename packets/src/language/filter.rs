@@ -1,7 +1,7 @@
 //! Filters: `bth.dest_qp == 0x11 && (kind == rc-ack || !mad)`.
 
 use super::comparison::Comparison;
-use super::{Diagnostic, Selector, Word};
+use super::{Diagnostic, Selector, Word, nearest};
 use crate::layout::Layout;
 use crate::{Kind, MAX_FRAME_BYTES, Packet};
 
@@ -29,7 +29,24 @@ pub const MAX_FILTER_DEPTH: usize = 64;
 pub struct Filter {
     root: Node,
     selectors: Vec<Selector>,
+    needs_history: bool,
 }
+
+/// Where a packet stands in its connection, as a [`PsnHistory`](crate::edit::PsnHistory) tells it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PsnPlace {
+    /// Its PSN, counted from the connection's first, which is 0. `None` for one before that.
+    pub rel_psn: Option<u64>,
+    /// Which transmission of that PSN it is, from 1.
+    pub transmission: u32,
+}
+
+/// The names that only a fault's filter has, since they depend on earlier frames.
+const PSN_FACTS: [(&str, PsnFact); 2] =
+    [("rel_psn", |place| place.rel_psn), ("transmission", |place| Some(place.transmission.into()))];
+
+type PsnFact = fn(PsnPlace) -> Option<u64>;
 
 #[derive(Clone, Debug)]
 enum Node {
@@ -38,6 +55,8 @@ enum Node {
     Not(Box<Node>),
     Header(Vec<&'static Layout>, usize),
     Compare(Comparison),
+    /// The comparison is one of `frame`, and is given the fact in place of the frame's number.
+    ComparePsn(PsnFact, Comparison),
 }
 
 impl Filter {
@@ -48,21 +67,53 @@ impl Filter {
 
     /// Parses a filter that is part of a line, so that errors point into that line.
     pub fn parse_word(text: Word<'_>) -> Result<Self, Diagnostic> {
+        Self::parse_with(text, false)
+    }
+
+    /// The same, with `rel_psn` and `transmission`.
+    pub(crate) fn parse_for_fault(text: Word<'_>) -> Result<Self, Diagnostic> {
+        Self::parse_with(text, true)
+    }
+
+    fn parse_with(text: Word<'_>, has_history: bool) -> Result<Self, Diagnostic> {
         let end = text.part(&text.text()[text.text().len()..]);
         let tokens = tokens(text)?.into_iter().peekable();
-        let mut parser = Grammar { tokens, end, selectors: Vec::new(), payload_bytes: 0 };
+        let mut parser = Grammar {
+            tokens,
+            end,
+            selectors: Vec::new(),
+            payload_bytes: 0,
+            has_history,
+            needs_history: false,
+        };
         let root = parser.any(0)?;
         match parser.tokens.next() {
             Some(extra) => Err(extra
                 .error(format!("{extra} does not belong here"))
                 .with_help("join tests with && or ||")),
-            None => Ok(Self { root, selectors: parser.selectors }),
+            None => {
+                Ok(Self { root, selectors: parser.selectors, needs_history: parser.needs_history })
+            }
         }
     }
 
     /// Whether the frame passes. `number` counts the input's frames from 1.
     pub fn matches(&self, number: u64, packet: &Packet<'_>) -> bool {
-        self.root.matches(number, packet)
+        self.matches_at(number, packet, None)
+    }
+
+    #[inline]
+    pub(crate) fn matches_at(
+        &self,
+        number: u64,
+        packet: &Packet<'_>,
+        place: Option<PsnPlace>,
+    ) -> bool {
+        self.root.matches(number, packet, &place)
+    }
+
+    pub(crate) fn needs_history(&self) -> bool {
+        self.needs_history
     }
 
     /// All that the filter compares, in the order written.
@@ -72,15 +123,18 @@ impl Filter {
 }
 
 impl Node {
-    fn matches(&self, number: u64, packet: &Packet<'_>) -> bool {
+    fn matches(&self, number: u64, packet: &Packet<'_>, place: &Option<PsnPlace>) -> bool {
         match self {
-            Self::Any(nodes) => nodes.iter().any(|node| node.matches(number, packet)),
-            Self::All(nodes) => nodes.iter().all(|node| node.matches(number, packet)),
-            Self::Not(node) => !node.matches(number, packet),
+            Self::Any(nodes) => nodes.iter().any(|node| node.matches(number, packet, place)),
+            Self::All(nodes) => nodes.iter().all(|node| node.matches(number, packet, place)),
+            Self::Not(node) => !node.matches(number, packet, place),
             Self::Header(layouts, index) => {
                 layouts.iter().any(|layout| packet.layer(layout, *index).is_some())
             }
             Self::Compare(comparison) => comparison.matches(number, packet),
+            Self::ComparePsn(fact, comparison) => {
+                place.and_then(fact).is_some_and(|value| comparison.matches(value, packet))
+            }
         }
     }
 }
@@ -117,6 +171,9 @@ struct Grammar<'a> {
     selectors: Vec<Selector>,
     /// Of all payloads so far. A short word such as `zero:256K` stands for many.
     payload_bytes: usize,
+    /// Whether [`PSN_FACTS`] can be used, and whether one is.
+    has_history: bool,
+    needs_history: bool,
 }
 
 impl<'a> Grammar<'a> {
@@ -176,7 +233,14 @@ impl<'a> Grammar<'a> {
         if let Some(bare) = bare_name(name).filter(|_| operator.is_none() && mask.is_none()) {
             return Ok(bare);
         }
+        let psn_fact = PSN_FACTS.iter().find(|(own, _)| name.is(own)).map(|(_, fact)| *fact);
+        if let Some(fact) = psn_fact {
+            return self.psn_test(name, fact, mask, operator);
+        }
+        let near_psn_fact = nearest(name.text(), PSN_FACTS.map(|(own, _)| own))
+            .filter(|_| self.has_history && !name.is("psn"));
         let selector = Selector::parse(name).map_err(|error| match operator {
+            _ if near_psn_fact.is_some() => error.with_nearest(name.text(), near_psn_fact, ""),
             None if !name.text().contains('.') => {
                 let names =
                     Layout::all().map(|layout| layout.name).chain(Kind::all().map(Kind::name));
@@ -208,13 +272,36 @@ impl<'a> Grammar<'a> {
                 let index = field.paths().map(|path| path.index()).max().unwrap_or(0);
                 Node::Header(field.paths().map(|path| path.layout()).collect(), index)
             }
-            (None, ..) => {
-                return Err(name
-                    .error(format!("{name} needs a comparison"))
-                    .with_help("add == and a value"));
-            }
+            (None, ..) => return Err(needs_comparison(name)),
         })
     }
+
+    fn psn_test(
+        &mut self,
+        name: Word<'a>,
+        fact: PsnFact,
+        mask: Option<Word<'a>>,
+        operator: Option<Word<'a>>,
+    ) -> Result<Node, Diagnostic> {
+        if !self.has_history {
+            return Err(name
+                .error(format!(
+                    "{name} depends on earlier frames, which this filter does not follow"
+                ))
+                .with_help("it works in a fault's filter; here, compare bth.psn"));
+        }
+        self.needs_history = true;
+        let operator = operator.ok_or_else(|| needs_comparison(name))?;
+        let value = self.operand("a value")?;
+        if name.is("transmission") && value.is("0") && operator.text().starts_with('=') {
+            return Err(value.error("transmissions count from 1"));
+        }
+        Ok(Node::ComparePsn(fact, Comparison::parse(Selector::Frame, mask, operator, value)?))
+    }
+}
+
+fn needs_comparison(name: Word<'_>) -> Diagnostic {
+    name.error(format!("{name} needs a comparison")).with_help("add == and a value")
 }
 
 /// A header, or else a kind.

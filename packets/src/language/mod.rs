@@ -22,11 +22,12 @@ mod comparison;
 mod diagnostic;
 mod filter;
 mod generator;
+mod header_file;
 pub(crate) mod names;
 mod print;
 mod psn_runs;
 pub(crate) mod quantity;
-mod selector;
+pub(crate) mod selector;
 mod spec;
 mod stencil;
 pub(crate) mod sweep;
@@ -34,8 +35,11 @@ pub(crate) mod value;
 mod word;
 
 pub use diagnostic::{Diagnostic, nearest};
-pub use filter::{Filter, MAX_FILTER_DEPTH};
+pub use filter::{Filter, MAX_FILTER_DEPTH, PsnPlace};
 pub use generator::{Environment, Generator, Offline};
+pub use header_file::{
+    HeaderFile, MAX_DECLARED_HEADER_BYTES, MAX_DECLARED_RUN, MAX_HEADER_FILE_BYTES,
+};
 pub use names::{FieldName, LINKS, link_name, parse_kind, parse_link};
 pub use print::describe;
 pub use psn_runs::MAX_SWEPT_QPS;
@@ -46,6 +50,7 @@ pub use value::{PayloadText, parse_payload, parse_value};
 pub use word::{Word, words};
 
 use crate::Batch;
+pub use crate::registry::{MAX_DECLARED_HEADERS, MAX_PAYLOAD_RULES};
 
 /// The most bytes that [`build`] holds. A [`Generator`] has no limit.
 pub const MAX_BUILT_BYTES: usize = 256 << 20;

@@ -5,8 +5,9 @@ use core::net::{IpAddr, Ipv4Addr};
 use super::names::choose;
 use super::{Diagnostic, Word, parse_number};
 use crate::build::Assignment;
+use crate::headers::Bth;
 use crate::layout::{FieldPath, Scalar, Shape};
-use crate::{BuildError, Crc, MAX_FRAME_BYTES, Mac, Payload, Value};
+use crate::{BuildError, Crc, MAX_FRAME_BYTES, Mac, Payload, Value, registry};
 
 /// Reads a field's value: a number, an address, a name, a string, or an array's elements.
 pub fn parse_value(field: FieldPath, word: Word<'_>) -> Result<Value, Diagnostic> {
@@ -73,6 +74,12 @@ fn parse_named(
     names: &[(&str, u64)],
     word: Word<'_>,
 ) -> Result<u128, Diagnostic> {
+    if field == Bth::OPCODE.path()
+        && !word.text().starts_with(|first: char| first.is_ascii_digit())
+        && let Some(kind) = registry::kinds().find(|kind| word.is(kind.name))
+    {
+        return Ok(kind.opcode.into());
+    }
     let one = |part: Word<'_>| match names.iter().find(|(name, _)| part.is(name)) {
         Some((_, value)) => Ok(u128::from(*value)),
         None if part.text().starts_with(|first: char| first.is_ascii_digit() || first == '-') => {

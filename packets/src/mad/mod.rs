@@ -35,7 +35,7 @@ pub use cc::*;
 pub use cm::*;
 pub use common::*;
 #[cfg(feature = "std")]
-pub(crate) use compose::{compose, structural_fields};
+pub(crate) use compose::{bytes_without_fields, compose, structural_fields};
 pub(crate) use dissect::dissect;
 pub use general::*;
 pub use kind::MadKind;

@@ -2,6 +2,7 @@
 
 use super::{push_decimal, push_hex_bytes, push_number, push_time};
 use crate::language::link_name;
+use crate::language::selector::direction_name;
 use crate::layout::{FieldPath, Shape};
 use crate::{Layer, Packet, without_trailing_zeros};
 
@@ -22,6 +23,10 @@ pub fn push_json(out: &mut String, number: u64, packet: &Packet<'_>) {
         push_decimal(key(out, "captured_len"), record.bytes.len() as u64);
     }
     push_string(key(out, "link"), &link_name(record.link));
+    push_decimal(key(out, "interface"), record.interface.into());
+    if let Some(direction) = record.direction {
+        push_string(key(out, "direction"), direction_name(direction));
+    }
     push_string(key(out, "kind"), packet.kind().name());
     if let Some(wire) = packet.wire() {
         push_string(key(out, "wire"), wire.name());

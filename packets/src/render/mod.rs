@@ -12,12 +12,15 @@ pub use digits::{push_decimal, push_hex, push_hex_bytes};
 pub use json::push_json;
 pub use summary::push_summary;
 
+use crate::headers::Bth;
 use crate::layout::{FieldPath, Shape};
 use crate::{Packet, Timestamp, without_trailing_zeros};
 
 /// What a value is called in this frame. Management names depend on the class.
 pub fn value_name(packet: &Packet<'_>, field: FieldPath, value: u128) -> Option<&'static str> {
+    let declared = || crate::registry::kind(value as u8).map(|kind| kind.name);
     crate::mad::value_name(packet, field, value)
+        .or_else(|| (field == Bth::OPCODE.path()).then(declared).flatten())
 }
 
 /// Appends a field's value, in its one radix and never as a name. An array's elements are parted
@@ -49,8 +52,16 @@ pub fn push_number(out: &mut String, shape: Shape, number: u128) {
     match shape {
         Shape::Decimal => push_decimal(out, number as u64),
         Shape::Guid | Shape::Mac | Shape::Ipv4 | Shape::Ipv6 => push_address(out, shape, number),
+        _ if number > u64::MAX.into() => push_wide_hex(out, number),
         _ => push_hex(out, number as u64),
     }
+}
+
+/// Only a header file declares such numbers.
+#[cold]
+fn push_wide_hex(out: &mut String, number: u128) {
+    push_hex(out, (number >> u64::BITS) as u64);
+    push_hex_bytes(out, &(number as u64).to_be_bytes());
 }
 
 fn push_address(out: &mut String, shape: Shape, number: u128) {

@@ -11,7 +11,7 @@ use crate::headers::{
 };
 use crate::language::link_name;
 use crate::layout::{FieldPath, Key};
-use crate::{Kind, Packet, Stop, Timestamp, Wire};
+use crate::{Kind, Packet, Stop, Timestamp, Wire, registry};
 
 /// Appends who sends what to whom, with the time of day (UTC) before it if `with_time`.
 pub fn push_summary(out: &mut String, packet: &Packet<'_>, with_time: bool) {
@@ -99,6 +99,7 @@ impl Line<'_> {
         let operation = self.packet.operation();
         match operation {
             Some(_) => self.text(self.packet.kind().name()),
+            None if bth.opcode().is_declared() => self.text(self.packet.kind().name()),
             None => self.display("opcode ", bth.opcode()),
         }
         self.text(" qp ");
@@ -115,8 +116,29 @@ impl Line<'_> {
         if let Some(ipoib) = self.packet.header::<Ipoib>() {
             self.display(" ipoib ", ipoib.r#type());
         }
+        if !registry::LAYOUTS.is_empty() {
+            self.declared_headers();
+        }
         if self.packet.payload_len() > 0 || operation.is_none_or(Operation::has_payload) {
             self.length(self.packet.payload_len());
+        }
+    }
+
+    /// Each header of a header file, with its first fields.
+    #[cold]
+    fn declared_headers(&mut self) {
+        const SHOWN_FIELDS: usize = 6;
+        for layer in self.packet.layers().filter(|layer| layer.layout.is_declared()) {
+            self.display(" ", layer.layout.name);
+            let numbers = layer.layout.rows().filter(|path| !path.field().is_reserved());
+            let numbers = numbers.filter_map(|path| Some((path.field(), path.get(layer.bytes)?)));
+            for (field, number) in numbers.take(SHOWN_FIELDS) {
+                self.out.extend([" ", field.name, " "]);
+                match field.shape.name_of(number) {
+                    Some(name) => self.text(name),
+                    None => push_number(self.out, field.shape, number),
+                }
+            }
         }
     }
 

@@ -8,6 +8,7 @@ mod describe;
 mod dissect;
 mod edit;
 mod errors;
+mod faults;
 mod filter;
 mod language;
 mod layouts;

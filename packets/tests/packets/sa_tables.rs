@@ -1,4 +1,4 @@
-//! SA table responses whose attribute is no record, and so cannot repeat.
+//! SA table responses that are not plain lists of records, and PortInfo's newest fields.
 
 use ibraw_packets::layout::Layout;
 use ibraw_packets::mad::{InformInfo, PortInfo};
@@ -52,4 +52,20 @@ fn the_xdr_fields_lie_within_reserved3_also_in_a_record() {
     }
     let batch = frames("smp port_info.reserved3=0xa0");
     assert_eq!(first(&batch).get(PortInfo::LINK_SPEED_EXT_ACTIVE2).unwrap().to_string(), "xdr");
+}
+
+#[test]
+fn bytes_between_the_records_of_a_table_are_kept() {
+    // Trace records have 48 bytes, and these lie 56 apart.
+    for gap_at in [48, 55, 104, 110] {
+        let mut data = vec![0; 168];
+        (data[0], data[gap_at], data[112]) = (1, 2, 3);
+        let mut text = format!("{TABLE} mad.attr=trace-record sa.attr_offset=7 payload=hex:");
+        render::push_hex_bytes(&mut text, &data);
+        let batch = frames(&text);
+        assert_eq!(column(&batch, "trace_record.2.gid_prefix"), ["0x0300000000000000"]);
+        let line = language::describe(&first(&batch));
+        assert!(line.starts_with("sa ") && line.contains("trace_record.gid_prefix="), "{line}");
+        assert_eq!(bytes(&line), batch.get(0).unwrap().bytes, "{line}");
+    }
 }

@@ -4,6 +4,7 @@ mod conditions;
 mod connections;
 mod conversation;
 mod harness;
+mod header_files;
 mod inputs;
 mod language;
 mod suite {

@@ -11,3 +11,6 @@ struct Testing;
 
 #[doc = include_str!("../../../docs/check.md")]
 struct Check;
+
+#[doc = include_str!("../../../docs/headers.md")]
+struct Headers;

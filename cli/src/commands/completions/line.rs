@@ -12,6 +12,7 @@ use super::{Candidate, ports, words};
 pub(super) fn complete(line: &str, tail: Option<&str>) -> Vec<Candidate> {
     let Some((earlier, typed)) = split(line) else { return Vec::new() };
     let Some(kept) = typed.strip_suffix(tail.unwrap_or(&typed)) else { return Vec::new() };
+    crate::headers::declare_quietly(&earlier);
     let kind = earlier.iter().skip(2).find_map(|word| Kind::named(word));
     let mut command = crate::Cli::command()
         .mut_subcommands(|command| command.mut_args(|arg| with_completer(arg, kind)));

@@ -1,13 +1,13 @@
 //! The words of the frame language, from the table that builds and dissects frames.
 
-use ibraw_packets::headers::{Eth, Grh, Ipv4, Lrh, Udp, Vlan};
+use ibraw_engine::print::reference::layouts_of;
+use ibraw_packets::headers::{Eth, Grh, Ipv4, Lrh, Operation, Udp, Vlan};
 use ibraw_packets::language::{FieldName, LINKS, SETTINGS, Selector};
 use ibraw_packets::layout::{Layout, Shape};
 use ibraw_packets::mad::{Attribute, Mad};
 use ibraw_packets::{Kind, MTUS, Wire};
 
 use super::Candidate;
-use crate::commands::fields::layouts_of;
 use crate::print;
 
 /// A word of `send`: the kind first, then `name=value`.
@@ -21,7 +21,10 @@ pub(super) fn frame(typed: &str, kind: Option<Kind>) -> Vec<Candidate> {
         return after(&typed[..item], values(name, Some(kind)));
     }
     let wire = [Eth::LAYOUT, Vlan::LAYOUT, Ipv4::LAYOUT, Udp::LAYOUT, Lrh::LAYOUT, Grh::LAYOUT];
-    let mut found = names(typed, wire.into_iter().chain(layouts_of(kind)), "=");
+    let has_payload =
+        !matches!(kind, Kind::Mad(_)) && kind.operation().is_some_and(Operation::has_payload);
+    let in_payload = Layout::all().filter(|layout| has_payload && layout.starts_payloads());
+    let mut found = names(typed, wire.into_iter().chain(layouts_of(kind)).chain(in_payload), "=");
     let settings = SETTINGS.iter();
     found.extend(settings.map(|(name, meaning)| Candidate::new(format!("{name}="), meaning)));
     found
@@ -72,6 +75,8 @@ pub(super) fn values(name: &str, kind: Option<Kind>) -> Vec<Candidate> {
         "payload" => plain(["text:", "hex:", "file:", "zero:", "count:", "random:"]),
         "icrc" | "vcrc" => plain(["ok", "bad"]),
         "link" => links(),
+        "psns" => plain(["shared", "per-qp"]),
+        "direction" => plain(["in", "out", "a-to-b", "b-to-a", "request", "response"]),
         _ => field_values(name, kind).unwrap_or_default(),
     }
 }
@@ -115,7 +120,9 @@ fn names(
     let head = &typed[..typed.len() - index.map_or(rest, |(_, field)| field).len()];
     let mut fields = Vec::new();
     for layout in Layout::named(header) {
-        layout.for_each_field(&mut |path| {
+        let mut paths: Vec<_> = layout.subfield_paths().collect();
+        layout.for_each_field(&mut |path| paths.push(path));
+        paths.into_iter().for_each(|path| {
             let word = format!("{head}{}{ending}", path.local_name());
             fields.push(Candidate::new(word, path.field().doc));
         });

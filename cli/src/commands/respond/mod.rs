@@ -42,7 +42,8 @@ pub(crate) struct Args {
     echo: bool,
 
     /// Harm the RC frames that it sends: drop@1, dup@2..4, swap@3, delay:5ms@3, icrc=bad@1%. Or
-    /// those that it receives: ignore@3, rnr@every:10, nak:remote-access@2, ignore-cm@1
+    /// those that it receives: ignore@3, rnr@every:10, nak:remote-access@2, ignore-cm@1. To aim
+    /// one, add a filter: 'ignore if rel_psn == 4 && transmission == 1'
     #[arg(long = "fault", value_name = "FAULT")]
     faults: Vec<String>,
 
@@ -162,7 +163,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     recorder.map_or(Ok(()), |recorder| server.record(recorder))?;
     stop::catch_signals()?;
     report::status(greeting);
-    if args.seed.is_none() && args.faults.iter().any(|fault| fault.ends_with('%')) {
+    if args.seed.is_none() && args.faults.iter().any(|fault| fault.contains('%')) {
         report::status(format_args!("--seed {seed} repeats these faults"));
     }
 

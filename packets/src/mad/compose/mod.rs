@@ -9,7 +9,7 @@ mod structure;
 
 use given::Given;
 use plan::Plan;
-pub(crate) use structure::structural_fields;
+pub(crate) use structure::{bytes_without_fields, structural_fields};
 
 use super::format::{Format, ROUTE, SMP_DATA};
 use super::{Class, MAD_SIZE, MAX_TRANSFER_BYTES, MadKind};

@@ -3,7 +3,7 @@
 use crate::layout::FieldPath;
 use crate::mad::attribute::Row;
 use crate::mad::{CmIpv4, CmIpv6, CmService, Dr, DrSmp, Mad, MadKind, Method, Rmpp, Sa, Status};
-use crate::{Layer, Packet};
+use crate::{Layer, Packet, without_trailing_zeros};
 
 /// The fields that decide which headers a MAD has. The text that rebuilds `packet` starts with
 /// these, and gains each other field that then still differs.
@@ -30,12 +30,32 @@ pub(crate) fn structural_fields(packet: &Packet<'_>) -> Vec<FieldPath> {
     fields
 }
 
+/// The end of a MAD that is given as its payload when it is composed again.
+pub(crate) fn bytes_without_fields<'a>(packet: &Packet<'a>) -> &'a [u8] {
+    let from_gap = record_before_filled_gap(packet).zip(packet.layer(Mad::LAYOUT, 0));
+    without_trailing_zeros(from_gap.map_or(packet.data(), |(record, mad)| {
+        &packet.payload()[record.offset + record.bytes.len() - mad.offset..]
+    }))
+}
+
+/// The first record of a table that has other bytes than zeros between itself and the next. No
+/// field holds those.
+fn record_before_filled_gap<'a>(packet: &Packet<'a>) -> Option<Layer<'a>> {
+    let mut pairs = packet.layers().zip(packet.layers().skip(1));
+    let found = pairs.find(|(record, next)| {
+        let gap = packet.record().bytes.get(record.offset + record.bytes.len()..next.offset);
+        record.layout == next.layout && gap.is_some_and(|gap| gap.iter().any(|byte| *byte != 0))
+    });
+    found.map(|(record, _)| record)
+}
+
 fn attribute_fields(packet: &Packet<'_>, row: &Row, fields: &mut Vec<FieldPath>) {
     // An attribute without any value would make way for the payload.
-    if packet.layer(row.layout, 0).is_some() && !packet.data().is_empty() {
+    let before_data = || packet.layer(row.layout, 0).filter(|_| !packet.data().is_empty());
+    if let Some(record) = record_before_filled_gap(packet).or_else(before_data) {
         let mut first = None;
         row.layout.for_each_field(&mut |field| first = first.or(Some(field)));
-        fields.extend(first);
+        fields.extend(first.map(|field| field.at(record.index as u16)));
     }
     let has_ip = packet.header::<CmIpv4>().is_some() || packet.header::<CmIpv6>().is_some();
     let is_part = |layer: &Layer<'_>| row.parts.iter().any(|part| part.layout == layer.layout);
