@@ -4,7 +4,9 @@ use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ibraw_packets::language::{self, Rate, Word};
+use ibraw_packets::storage::Protocol;
 use ibraw_packets::{Diagnostic, Faults, Filter, Link};
 
 use crate::report::Located;
@@ -23,6 +25,11 @@ pub(crate) fn rate(text: &str) -> Result<Rate, Diagnostic> {
 
 pub(crate) fn link(text: &str) -> Result<Link, Diagnostic> {
     language::parse_link(Word::new(text))
+}
+
+pub(crate) fn protocol() -> impl TypedValueParser<Value = Protocol> {
+    PossibleValuesParser::new(Protocol::ALL.iter().map(|protocol| protocol.name()))
+        .try_map(|name| Protocol::named(&name).ok_or("there is no such protocol"))
 }
 
 /// The filter that came with `flag`, if one did.

@@ -10,6 +10,7 @@
 //! | Use the headers and kinds of a header file | [`declare_headers`] |
 //! | Record a port | [`capture`] |
 //! | Check a capture or a port | [`check`] |
+//! | List a capture's storage commands | [`io`] |
 //! | Answer a requester | [`respond`] |
 //! | Run any [`Participant`](ibraw_packets::Participant) on a port | [`Driver`], [`FaultStage`], [`Faulty`] |
 //! | Find out what a port does to frames | [`selftest`] |
@@ -28,6 +29,7 @@ mod files;
 mod header_files;
 mod host;
 mod input;
+pub mod io;
 mod job;
 pub mod junit;
 mod listen;

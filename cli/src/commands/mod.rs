@@ -6,6 +6,7 @@ mod completions;
 mod decode;
 mod devices;
 mod fields;
+mod io;
 mod man;
 mod replay;
 mod respond;
@@ -21,6 +22,7 @@ pub(crate) enum Command {
     Decode(decode::Args),
     Capture(capture::Args),
     Check(check::Args),
+    Io(io::Args),
     Replay(replay::Args),
     Run(run::Args),
     Respond(respond::Args),
@@ -38,6 +40,7 @@ impl Command {
             Self::Decode(args) => decode::run(args),
             Self::Capture(args) => capture::run(args),
             Self::Check(args) => check::run(args),
+            Self::Io(args) => io::run(args),
             Self::Replay(args) => replay::run(args),
             Self::Run(args) => run::run(args),
             Self::Respond(args) => respond::run(args),

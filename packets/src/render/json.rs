@@ -118,8 +118,9 @@ fn quoted(out: &mut String, push: impl FnOnce(&mut String)) {
     out.push('"');
 }
 
-/// All but printable ASCII is escaped, and so is markup, so the line is safe in a terminal or a page.
-fn push_string(out: &mut String, text: &str) {
+/// Appends a JSON string. All but printable ASCII is escaped, and so is markup, so the line is safe
+/// in a terminal or a page.
+pub fn push_string(out: &mut String, text: &str) {
     quoted(out, |out| {
         for unit in text.encode_utf16() {
             match u8::try_from(unit) {

@@ -9,7 +9,7 @@ use core::net::Ipv6Addr;
 
 use digits::push_digits;
 pub use digits::{push_decimal, push_hex, push_hex_bytes};
-pub use json::push_json;
+pub use json::{push_json, push_string as push_json_string};
 pub use summary::push_summary;
 
 use crate::headers::Bth;
