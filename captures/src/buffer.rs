@@ -68,6 +68,11 @@ impl Buffer {
         if self.fill(len)? { Ok(()) } else { Err(Fault::Cut) }
     }
 
+    /// Makes at least one more byte pending, inside a record.
+    pub(crate) fn require_more(&mut self) -> Result<(), Fault> {
+        self.require(self.pending().len() + 1)
+    }
+
     /// Makes a record's header pending. False if the input ends cleanly before it.
     #[inline]
     pub(crate) fn begin_record(&mut self, header_len: usize) -> Result<bool, Fault> {

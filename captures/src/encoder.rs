@@ -13,7 +13,11 @@ pub(crate) struct Encoder {
     announced: Option<Link>,
     /// The interface of the frames so far, in a format that cannot tell several apart.
     only_interface: Option<u32>,
+    /// The link type of frames that are a pcap record and no more: the commonest case.
+    plain: Option<Link>,
     blocks: pcapng::Blocks,
+    /// A native frame inside its ERF record.
+    wrapped: Vec<u8>,
     pub(crate) lost: Losses,
 }
 
@@ -24,14 +28,17 @@ impl Encoder {
             current: None,
             announced: None,
             only_interface: None,
+            plain: None,
             blocks: pcapng::Blocks::default(),
+ wrapped: Vec::new(),
             lost: Losses::default(),
         }
     }
 
     /// The encoder for the next file of a series. It keeps descriptions, comments and losses.
     pub(crate) fn for_next_file(&self) -> Self {
-        Self { current: None, announced: None, blocks: self.blocks.for_next_file(), ..*self }
+        let Self { only_interface, lost, .. } = *self;
+        Self { only_interface, lost, blocks: self.blocks.for_next_file(), ..Self::new(self.format) }
     }
 
     pub(crate) fn has_header(&self) -> bool {
@@ -41,6 +48,17 @@ impl Encoder {
     #[inline]
     pub(crate) fn is_ready_for(&self, record: &Record<'_>) -> bool {
         self.current == Some((record.interface, record.link))
+    }
+
+    /// Whether [`pcap::put_record`] is all that `record` needs.
+    #[inline]
+    pub(crate) fn is_plain(&self, record: &Record<'_>) -> bool {
+        self.plain == Some(record.link)
+            && self.only_interface == Some(record.interface)
+            && (record.direction.is_none() || self.lost.has(Loss::Directions))
+            && !record.reconstructed
+            && record.bytes.len() <= MAX_FRAME_BYTES
+            && pcap::can_hold(record.time)
     }
 
     pub(crate) fn describe_interface(&mut self, number: u32, interface: Interface) {
@@ -105,6 +123,8 @@ impl Encoder {
     ) -> Result<(), WriteError> {
         self.announce(record.interface, record.link, out)?;
         self.current = Some((record.interface, record.link));
+        let is_plain = self.format == Format::Pcap && !self.needs_erf(record);
+        self.plain = is_plain.then_some(record.link);
         let is_in_frame = cooked::interface(record) == Some(record.interface)
             || record.link == Link::ERF && erf::interface(record.bytes) == record.interface
             || self.needs_erf(record) && erf::can_hold_interface(record.interface);
@@ -136,27 +156,20 @@ impl Encoder {
     /// Appends an admitted frame of the current link type.
     #[inline]
     pub(crate) fn put(&mut self, record: &Record<'_>, out: &mut Vec<u8>) {
-        let len = record.bytes.len() as u32;
-        let wire_len = self.needs_erf(record).then_some(record.orig_len.max(len));
-        let lengths = match wire_len {
-            Some(wire_len) => (len + erf::HEADER_LEN as u32, wire_len + erf::HEADER_LEN as u32),
-            None => (len, record.orig_len),
-        };
-        let put_frame = |out: &mut Vec<u8>| {
-            if let Some(wire_len) = wire_len {
-                erf::put_infiniband_header(out, record, wire_len);
-            }
-            out.extend_from_slice(record.bytes);
-        };
+        let (mut bytes, mut orig_len) = (record.bytes, record.orig_len);
+        if self.needs_erf(record) {
+            let wire_len = orig_len.max(bytes.len() as u32);
+            self.wrapped.clear();
+            erf::put_infiniband_header(&mut self.wrapped, record, wire_len);
+            self.wrapped.extend_from_slice(bytes);
+            (bytes, orig_len) = (&self.wrapped, wire_len + erf::HEADER_LEN as u32);
+        }
         match self.format {
             Format::Pcap => {
-                pcap::put_record_header(out, record.time, lengths.0, lengths.1);
-                put_frame(out);
-                if record.direction.is_some() || record.reconstructed {
-                    self.note_lost_marks(record);
-                }
+                pcap::put_record(out, record.time, bytes, orig_len);
+                self.note_lost_marks(record);
             }
-            Format::Pcapng => self.blocks.put_packet(out, record, lengths, put_frame),
+            Format::Pcapng => self.blocks.put_packet(out, record, bytes, orig_len),
             Format::Hex => {
                 hex::put_line(out, record.bytes);
                 self.note_lost_marks(record);

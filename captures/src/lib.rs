@@ -24,9 +24,9 @@
 //!
 //! [`Record`]: ibraw_packets::Record
 
-// The containers are parsed here rather than by `pcap-file`. A live pipe must know whether the
-// next record is already buffered, a full disk needs the record boundaries of what was written,
-// and ERF and hex need the same buffer anyway. What a crate would add is a few fixed headers.
+// pcap and pcapng go through `pcap-file`'s slice parsers and block writers, which do no I/O. The
+// buffers are ours: a live pipe must know whether the next record has arrived, a full disk needs
+// the record boundaries of what was written, and ERF and hex share them.
 
 mod buffer;
 mod compression;

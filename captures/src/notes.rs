@@ -127,6 +127,11 @@ impl Losses {
         self.seen |= u8::from(happened) << loss as u8;
     }
 
+    #[inline]
+    pub(crate) fn has(self, loss: Loss) -> bool {
+ self.seen >> loss as u8 & 1 != 0
+ }
+
     pub(crate) fn take(&mut self) -> Vec<Loss> {
         let new = self.seen & !self.told;
         self.told = self.seen;

@@ -30,9 +30,3 @@ impl Order {
         [Self::Little, Self::Big].into_iter().find(|order| order.u32(bytes, at) == magic)
     }
 }
-
-/// Appends little-endian words, with one check of the capacity.
-#[inline]
-pub(crate) fn put_words<const N: usize>(out: &mut Vec<u8>, words: [u32; N]) {
-    out.extend_from_slice(words.map(u32::to_le_bytes).as_flattened());
-}

@@ -9,7 +9,7 @@ use ibraw_packets::{Batch, Link, Record};
 
 use crate::encoder::Encoder;
 use crate::sink::{Sink, Target};
-use crate::{Format, Interface, Loss, Notes, WriteError, protect_inputs, stdio};
+use crate::{Format, Interface, Loss, Notes, WriteError, pcap, protect_inputs, stdio};
 
 /// Writes frames as pcap, pcapng or hex. Native InfiniBand goes inside ERF, which Wireshark opens.
 ///
@@ -102,10 +102,11 @@ impl Writer {
     /// Appends a frame. One that the format cannot hold is refused, and the file stays valid.
     #[inline]
     pub fn write(&mut self, record: Record<'_>) -> Result<(), WriteError> {
-        if !self.encoder.is_ready_for(&record) || self.encoder.admit(&record).is_err() {
-            self.prepare_for(record)?;
+        if self.encoder.is_plain(&record) {
+            pcap::put_record(&mut self.sink.pending, record.time, record.bytes, record.orig_len);
+        } else {
+            self.put(&record)?;
         }
-        self.encoder.put(&record, &mut self.sink.pending);
         self.sink.end_frame().map_err(|source| self.failed(source))
     }
 
@@ -148,11 +149,13 @@ impl Writer {
     }
 
     #[inline(never)]
-    fn prepare_for(&mut self, record: Record<'_>) -> Result<(), WriteError> {
-        let admitted = self.encoder.admit(&record);
-        admitted
-            .and_then(|()| self.put_headers(|encoder, out| encoder.switch_to(&record, out)))
-            .inspect_err(|_| self.encoder.drop_comments())
+    fn put(&mut self, record: &Record<'_>) -> Result<(), WriteError> {
+        self.encoder.admit(record).inspect_err(|_| self.encoder.drop_comments())?;
+        if !self.encoder.is_ready_for(record) {
+            self.put_headers(|encoder, out| encoder.switch_to(record, out))?;
+        }
+        self.encoder.put(record, &mut self.sink.pending);
+        Ok(())
     }
 
     fn put_headers(

@@ -1,13 +1,32 @@
 //! Frames, interfaces and comments out of pcapng blocks.
+//!
+//! `pcap-file` cuts the blocks. Their fields are read here, because its typed blocks refuse a whole
+//! file for what Wireshark opens: picosecond clocks, text that is not UTF-8, a malformed option,
+//! or a frame longer than its original length.
 
+use byteorder::{BigEndian, LittleEndian};
 use ibraw_packets::{Direction, Link, Record, Timestamp};
+use pcap_file::pcapng::blocks::opt_common::COMMENT;
+use pcap_file::pcapng::blocks::{
+    ENHANCED_PACKET_BLOCK, INTERFACE_DESCRIPTION_BLOCK, PACKET_BLOCK, SECTION_HEADER_BLOCK,
+    SIMPLE_PACKET_BLOCK,
+};
+use pcap_file::pcapng::{PcapNgFormatError, RawBlock, RawBlockParseError};
 
-use super::*;
+use super::{END_OF_OPTIONS, FLAGS, FRAMING_LEN, HEAD_LEN, INBOUND, OUTBOUND, PACKET_FIELDS_LEN, RECONSTRUCTED};
 use crate::buffer::{Buffer, Slot};
 use crate::error::Fault;
 use crate::order::Order;
 use crate::pcap::{NANOS_PER_SECOND, checked_frame_len};
 use crate::{MAX_BLOCK_BYTES, MAX_INTERFACES, Notes};
+
+const BYTE_ORDER_MAGIC: u32 = 0x1a2b_3c4d;
+
+// Options of an interface block.
+const NAME: u16 = 2;
+const DESCRIPTION: u16 = 3;
+const TIME_RESOLUTION: u16 = 9;
+const TIME_OFFSET: u16 = 14;
 
 struct Interface {
     link: Link,
@@ -57,7 +76,7 @@ pub(crate) struct Parser {
 impl Parser {
     /// Blank lines can spell the block type, so the byte-order magic must agree where it is there.
     pub(crate) fn recognise(buffer: &mut Buffer) -> Result<Option<Self>, Fault> {
-        if !buffer.pending().starts_with(&SECTION.to_le_bytes()) {
+        if !buffer.pending().starts_with(&SECTION_HEADER_BLOCK.to_le_bytes()) {
             return Ok(None);
         }
         buffer.require(FRAMING_LEN)?;
@@ -77,13 +96,16 @@ impl Parser {
     ) -> Result<Option<Slot>, Fault> {
         notes.comments.clear();
         while buffer.begin_record(FRAMING_LEN)? {
-            let (kind, len) = self.fill_block(buffer)?;
+            let Some((kind, len)) = self.find_block(buffer.pending())? else {
+                buffer.require_more()?;
+                continue;
+            };
             let body = &buffer.pending()[HEAD_LEN..len - 4];
             let slot = match kind {
-                ENHANCED_PACKET | OBSOLETE_PACKET => Some(self.packet(kind, body, notes)?),
-                SIMPLE_PACKET => Some(self.simple_packet(body)?),
-                SECTION => self.start_section(body, notes).map(|()| None)?,
-                INTERFACE => self.add_interface(body, notes).map(|()| None)?,
+                ENHANCED_PACKET_BLOCK | PACKET_BLOCK => Some(self.packet(kind, body, notes)?),
+                SIMPLE_PACKET_BLOCK => Some(self.simple_packet(body)?),
+                SECTION_HEADER_BLOCK => self.start_section(body, notes).map(|()| None)?,
+                INTERFACE_DESCRIPTION_BLOCK => self.add_interface(body, notes).map(|()| None)?,
                 _ => None,
             };
             let body_start = buffer.consume(len) + HEAD_LEN;
@@ -97,35 +119,29 @@ impl Parser {
 
     #[inline]
     pub(crate) fn holds_frame(&self, pending: &[u8]) -> bool {
-        pending.len() >= FRAMING_LEN
-            && matches!(self.order.u32(pending, 0), ENHANCED_PACKET | SIMPLE_PACKET)
-            && pending.len() >= self.order.u32(pending, 4) as usize
+        let block = self.find_block(pending);
+        matches!(block, Ok(Some((ENHANCED_PACKET_BLOCK | SIMPLE_PACKET_BLOCK | PACKET_BLOCK, _))))
     }
 
-    /// Makes the next block pending, and returns its type and length.
+    /// The type and length of the first block, unless part of it has yet to be read.
     #[inline]
-    fn fill_block(&mut self, buffer: &mut Buffer) -> Result<(u32, usize), Fault> {
-        let kind = self.order.u32(buffer.pending(), 0);
-        if kind == SECTION {
-            self.order = Order::of_magic(buffer.pending(), HEAD_LEN, BYTE_ORDER_MAGIC)
-                .ok_or_else(|| damaged("a section has no byte-order mark"))?;
+    fn find_block(&self, pending: &[u8]) -> Result<Option<(u32, usize)>, Fault> {
+        let parsed = match self.order {
+            Order::Little => RawBlock::from_slice::<LittleEndian>(pending),
+            Order::Big => RawBlock::from_slice::<BigEndian>(pending),
+        };
+        match parsed {
+            Ok((_, block)) if block.initial_len as usize <= MAX_BLOCK_BYTES => {
+                Ok(Some((block.type_, block.initial_len as usize)))
+            }
+            Err(RawBlockParseError::IncompleteBuffer(len, _)) if len <= MAX_BLOCK_BYTES => Ok(None),
+            Err(RawBlockParseError::InvalidFormat(error)) => Err(misshapen(&error)),
+            _ => Err(Fault::Damaged(format!("a block is above the limit of {MAX_BLOCK_BYTES} bytes"))),
         }
-        let len = self.order.u32(buffer.pending(), 4) as usize;
-        if len > MAX_BLOCK_BYTES {
-            let problem = format!("a block of {len} bytes is above the limit of {MAX_BLOCK_BYTES}");
-            return Err(Fault::Damaged(problem));
-        }
-        if len < FRAMING_LEN || !len.is_multiple_of(4) {
-            return Err(Fault::Damaged(format!("no block can be {len} bytes long")));
-        }
-        buffer.require(len)?;
-        if self.order.u32(buffer.pending(), len - 4) as usize != len {
-            return Err(damaged("a block's two lengths differ"));
-        }
-        Ok((kind, len))
     }
 
     fn start_section(&mut self, body: &[u8], notes: &mut Notes) -> Result<(), Fault> {
+        self.order = Order::of_magic(body, 0, BYTE_ORDER_MAGIC).unwrap_or(self.order);
         self.interfaces.clear();
         (self.text_len, self.sll2_interfaces) = (0, 0);
         let options = options(self.order, body.get(16..).unwrap_or_default());
@@ -186,7 +202,7 @@ impl Parser {
         let fields = fields(body, PACKET_FIELDS_LEN)?;
         let [index, high, low, len, orig_len] =
             [0, 4, 8, 12, 16].map(|at| self.order.u32(fields, at));
-        let index = if kind == OBSOLETE_PACKET { self.order.u16(fields, 0).into() } else { index };
+        let index = if kind == PACKET_BLOCK { self.order.u16(fields, 0).into() } else { index };
         let interface = self.interface(index)?;
         let end = PACKET_FIELDS_LEN + checked_frame_len(len)?;
         let rest = body.get(end.next_multiple_of(4)..).ok_or_else(overrun)?;
@@ -196,7 +212,7 @@ impl Parser {
         record.interface = index;
         for (code, value) in options(self.order, rest) {
             match code {
-                COMMENT if value == RECONSTRUCTED => record.reconstructed = true,
+                COMMENT if value == RECONSTRUCTED.as_bytes() => record.reconstructed = true,
                 COMMENT => notes.comments.push(text(value)),
                 FLAGS if value.len() == 4 => {
                     record.direction = match self.order.u32(value, 0) & (INBOUND | OUTBOUND) {
@@ -241,6 +257,18 @@ fn options(order: Order, mut rest: &[u8]) -> impl Iterator<Item = (u16, &[u8])> 
 #[cold]
 fn damaged(problem: &str) -> Fault {
     Fault::Damaged(problem.to_owned())
+}
+
+#[cold]
+fn misshapen(error: &PcapNgFormatError) -> Fault {
+    Fault::Damaged(match error {
+        PcapNgFormatError::InvalidMagicNumber(_) => "a section has no byte-order mark".into(),
+        PcapNgFormatError::BlockLengthMismatch(..) => "a block's two lengths differ".into(),
+        PcapNgFormatError::BlockNotAligned(len) | PcapNgFormatError::BlockTooShort(_, len) => {
+            format!("no block can be {len} bytes long")
+        }
+        other => other.to_string(),
+    })
 }
 
 fn overrun() -> Fault {

@@ -2,12 +2,20 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use byteorder::LittleEndian;
 use ibraw_packets::{Direction, Link, Record};
+use pcap_file::Endianness;
+use pcap_file::pcapng::blocks::ENHANCED_PACKET_BLOCK;
+use pcap_file::pcapng::blocks::interface_description::{
+    InterfaceDescriptionBlock, InterfaceDescriptionOption, InterfaceTsResolution,
+};
+use pcap_file::pcapng::blocks::opt_common::{COMMENT, CommonOption};
+use pcap_file::pcapng::blocks::section_header::{SectionHeaderBlock, SectionHeaderOption};
+use pcap_file::pcapng::{Block, PcapNgState};
 
-use super::*;
+use super::{END_OF_OPTIONS, FLAGS, FRAMING_LEN, INBOUND, OUTBOUND, PACKET_FIELDS_LEN, RECONSTRUCTED};
 use crate::encoder::stated_link;
 use crate::notes::Losses;
-use crate::order::put_words;
 use crate::{Interface, Loss, MAX_BLOCK_BYTES, MAX_COMMENT_BYTES, MAX_FRAME_BYTES, MAX_INTERFACES};
 
 /// An undescribed interface below this number keeps it: the gap before it is filled with blanks.
@@ -117,29 +125,24 @@ impl Blocks {
 
     fn put_section(&mut self, out: &mut Vec<u8>) {
         const IBRAW: &str = concat!("ibraw ", env!("CARGO_PKG_VERSION"));
-        const VERSION_1_0: u32 = 1;
-        const UNKNOWN_LENGTH: u32 = u32::MAX;
-        put_block(out, SECTION, |out| {
-            put_words(out, [BYTE_ORDER_MAGIC, VERSION_1_0, UNKNOWN_LENGTH, UNKNOWN_LENGTH]);
-            self.file_comments.iter().for_each(|text| put_option(out, COMMENT, text.as_bytes()));
-            put_option(out, APPLICATION, IBRAW.as_bytes());
-        });
+        let comments = self.file_comments.iter().map(|it| SectionHeaderOption::Common(comment(it)));
+        let options = comments.chain([SectionHeaderOption::UserApplication(IBRAW.into())]).collect();
+        let header = SectionHeaderBlock { endianness: Endianness::Little, options, ..Default::default() };
+        put_block(&Block::SectionHeader(header), out);
         self.ids.clear();
         (self.next_number, self.in_section) = (0, true);
     }
 
     fn put_interface(&mut self, (number, link): (u32, Link), out: &mut Vec<u8>) {
-        const NANOSECONDS: u8 = 9;
-        put_block(out, INTERFACE, |out| {
-            put_words(out, [link.0.into(), MAX_FRAME_BYTES as u32]);
-            if let Some(Interface { name, description, comments, .. }) = self.described.get(&number)
-            {
-                name.iter().for_each(|text| put_option(out, NAME, text.as_bytes()));
-                description.iter().for_each(|text| put_option(out, DESCRIPTION, text.as_bytes()));
-                comments.iter().for_each(|text| put_option(out, COMMENT, text.as_bytes()));
-            }
-            put_option(out, TIME_RESOLUTION, &[NANOSECONDS]);
-        });
+        use InterfaceDescriptionOption::{Common, IfDescription, IfName, IfTsResol};
+        let mut block = InterfaceDescriptionBlock::new(u32::from(link.0).into(), MAX_FRAME_BYTES as u32);
+        if let Some(Interface { name, description, comments, .. }) = self.described.get(&number) {
+            block.options.extend(name.iter().map(|text| IfName(text.into())));
+            block.options.extend(description.iter().map(|text| IfDescription(text.into())));
+            block.options.extend(comments.iter().map(|text| Common(comment(text))));
+        }
+        block.options.push(IfTsResol(InterfaceTsResolution::NANO));
+        put_block(&Block::InterfaceDescription(block), out);
         self.ids.insert((number, link), self.ids.len() as u32);
         self.next_number = self.next_number.max(number.saturating_add(1));
     }
@@ -158,22 +161,18 @@ impl Blocks {
         if len == 0 { 0 } else { len + option_len(0) }
     }
 
-    /// Appends a block around the `len` bytes that `put_frame` appends.
+    /// Appends the block of `record`, whose frame is stored as `bytes` of `orig_len`.
+    ///
+    /// This block alone is laid out by hand: `pcap-file` encodes each block twice, which triples the
+    /// cost of a copy. docs/files.md has the figures.
     #[inline]
-    pub(crate) fn put_packet(
-        &mut self,
-        out: &mut Vec<u8>,
-        record: &Record<'_>,
-        (len, orig_len): (u32, u32),
-        put_frame: impl FnOnce(&mut Vec<u8>),
-    ) {
-        let has_options = self.options_len(record) > 0;
-        let block_len = self.packet_len(record, len as usize) as u32;
+    pub(crate) fn put_packet(&mut self, out: &mut Vec<u8>, record: &Record<'_>, bytes: &[u8], orig_len: u32) {
+        let block_len = self.packet_len(record, bytes.len()) as u32;
         let (high, low) = ((record.time.0 >> 32) as u32, record.time.0 as u32);
-        put_words(out, [ENHANCED_PACKET, block_len, self.id, high, low, len, orig_len]);
-        put_frame(out);
-        put_padding(out, len as usize);
-        if has_options {
+        let len = bytes.len() as u32;
+        put_words(out, [ENHANCED_PACKET_BLOCK, block_len, self.id, high, low, len, orig_len]);
+        put_padded(out, bytes);
+        if self.options_len(record) > 0 {
             self.put_packet_options(out, record);
         }
         put_words(out, [block_len]);
@@ -182,7 +181,7 @@ impl Blocks {
     fn put_packet_options(&mut self, out: &mut Vec<u8>, record: &Record<'_>) {
         out.append(&mut self.comments);
         if record.reconstructed {
-            put_option(out, COMMENT, RECONSTRUCTED);
+            put_option(out, COMMENT, RECONSTRUCTED.as_bytes());
         }
         if let Some(direction) = record.direction {
             let flags = if direction == Direction::Inbound { INBOUND } else { OUTBOUND };
@@ -210,15 +209,14 @@ fn fit_in_block(comments: &mut Vec<String>, lost: &mut Losses) {
     lost.add_if(len > COMMENT_ROOM, Loss::LongComments);
 }
 
-/// Appends a block whose body, which ends in options, `put_body` appends.
-fn put_block(out: &mut Vec<u8>, kind: u32, put_body: impl FnOnce(&mut Vec<u8>)) {
-    let mut body = Vec::new();
-    put_body(&mut body);
-    put_words(&mut body, [END_OF_OPTIONS.into()]);
-    let len = (FRAMING_LEN + body.len()) as u32;
-    put_words(out, [kind, len]);
-    out.append(&mut body);
-    put_words(out, [len]);
+fn comment(text: &str) -> CommonOption<'_> {
+    CommonOption::Comment(text.into())
+}
+
+/// Appends a section or interface block. Neither depends on the blocks before it.
+fn put_block(block: &Block<'_>, out: &mut Vec<u8>) {
+    let written = block.write_to::<LittleEndian, _>(&PcapNgState::default(), out);
+    written.expect("every text has been cut to fit");
 }
 
 #[inline]
@@ -229,14 +227,20 @@ fn option_len(value_len: usize) -> usize {
 #[inline]
 fn put_option(out: &mut Vec<u8>, code: u16, value: &[u8]) {
     put_words(out, [(value.len() as u32) << 16 | u32::from(code)]);
-    out.extend_from_slice(value);
-    put_padding(out, value.len());
+    put_padded(out, value);
 }
 
 #[inline]
-fn put_padding(out: &mut Vec<u8>, len: usize) {
+fn put_padded(out: &mut Vec<u8>, bytes: &[u8]) {
+    let end = out.len() + bytes.len().next_multiple_of(4);
+    out.extend_from_slice(bytes);
     // A fixed-size store and a step back are cheaper than a variable-size fill.
-    let end = out.len() + len.next_multiple_of(4) - len;
     put_words(out, [0]);
     out.truncate(end);
+}
+
+/// Appends little-endian words, with one check of the capacity.
+#[inline]
+fn put_words<const N: usize>(out: &mut Vec<u8>, words: [u32; N]) {
+    out.extend_from_slice(words.map(u32::to_le_bytes).as_flattened());
 }

@@ -136,6 +136,21 @@ fn pcapng_time_in_any_resolution_and_offset() {
 }
 
 #[test]
+fn what_wireshark_opens_is_not_refused() {
+    let longer_than_stated = [LITTLE.words(&[0, 2_000_000, 70_000, 3]), vec![7; 70_000]].concat();
+    let pcap = [LITTLE.pcap(0xa1b2_c3d4, 1), longer_than_stated].concat();
+    assert_eq!(seen(&pcap), [(1, 2_000_000_000, 3, vec![7; 70_000])]);
+
+    let options = [LITTLE.option(1, b"caf\xe9"), LITTLE.option(2, b"?"), LITTLE.words(&[0x40_0001])];
+    let pcapng = [
+        LITTLE.section(),
+        LITTLE.interface(1, 0, &LITTLE.option(2, b"\xff")),
+        LITTLE.block(6, &[&LITTLE.words(&[0, 0, 0, 2, 1]), b"ab", &options.concat()]),
+    ];
+    assert_eq!(seen(&pcapng.concat()), [(1, 0, 1, b"ab".to_vec())]);
+}
+
+#[test]
 fn bare_erf_is_unwrapped_by_type() {
     let extensions = [[0x80; 8], [0; 8]].concat();
     let other = erf(1, 4, b"hdlc");
