@@ -30,7 +30,7 @@ impl Encoder {
             only_interface: None,
             plain: None,
             blocks: pcapng::Blocks::default(),
- wrapped: Vec::new(),
+            wrapped: Vec::new(),
             lost: Losses::default(),
         }
     }

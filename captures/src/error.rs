@@ -54,6 +54,11 @@ pub enum ReadError {
         /// What is wrong with it.
         problem: String,
     },
+    /// Beats of a bus were expected, and the input is not text.
+    #[error(
+        "this is a binary capture, not lines of TDATA TKEEP TLAST; read it without naming a bus"
+    )]
+    NotBeats,
 }
 
 fn plural(count: u64) -> &'static str {

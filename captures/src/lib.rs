@@ -42,6 +42,7 @@ mod pcap;
 mod pcapng;
 mod reader;
 mod rotation;
+mod simulation;
 mod sink;
 mod stdio;
 mod writer;
@@ -51,6 +52,7 @@ pub use format::Format;
 pub use notes::{Interface, Loss, Notes};
 pub use reader::Reader;
 pub use rotation::{RotatingWriter, Rotation};
+pub use simulation::{AxisBus, BusError, write_mem};
 pub use stdio::protect_inputs;
 pub use writer::Writer;
 
@@ -66,5 +68,7 @@ pub const MAX_INTERFACES: usize = 65_536;
 pub const MAX_LINE_BYTES: usize = 2 << 20;
 /// The most lines of other text that may come before a hex dump.
 pub const MAX_PROSE_LINES: u64 = 10_000;
+/// The widest AXI4-Stream bus, in bits.
+pub const MAX_BUS_BITS: usize = 4096;
 /// The largest zstd window, in bytes, which is held in memory. The `zstd` command stops there too.
 pub const MAX_ZSTD_WINDOW_BYTES: u64 = 128 << 20;

@@ -129,8 +129,8 @@ impl Losses {
 
     #[inline]
     pub(crate) fn has(self, loss: Loss) -> bool {
- self.seen >> loss as u8 & 1 != 0
- }
+        self.seen >> loss as u8 & 1 != 0
+    }
 
     pub(crate) fn take(&mut self) -> Vec<Loss> {
         let new = self.seen & !self.told;

@@ -13,7 +13,7 @@ use ibraw_packets::{Batch, Link, Record};
 use crate::buffer::{Buffer, Slot};
 use crate::compression::Compression;
 use crate::error::Fault;
-use crate::{Notes, ReadError, cooked, erf, hex, pcap, pcapng, stdio};
+use crate::{AxisBus, Notes, ReadError, cooked, erf, hex, pcap, pcapng, simulation, stdio};
 
 /// Enough for every magic number.
 const MAGIC_LEN: usize = 4;
@@ -23,6 +23,7 @@ enum Parser {
     Pcapng(pcapng::Parser),
     Erf,
     Hex(Box<hex::Parser>),
+    Axis(Box<simulation::Parser>),
 }
 
 /// Streams the frames of a pcap, pcapng, ERF or hex capture, plain or in gzip or zstd.
@@ -67,9 +68,10 @@ impl Reader {
         Ok(Self { compressed_bytes, ..Self::with_parser(buffer, parser) })
     }
 
-    /// Reads hex as people paste it: plain, `xxd`, `hexdump -C`, `tcpdump -xx` or Wireshark's.
+    /// Reads hex as people paste it: plain, a tool's or a debugger's dump, or a literal from code.
     ///
-    /// Frames are Ethernet unless a `# linktype: N` line or [`Self::with_link`] says otherwise.
+    /// Without a `# linktype: N` line or [`Self::with_link`], a frame is Ethernet unless its own
+    /// headers show it to be raw IP, Linux cooked or native InfiniBand.
     pub fn from_hex(text: &str) -> Self {
         let buffer = Buffer::new(Box::new(io::Cursor::new(text.to_owned())));
         Self::with_parser(buffer, Parser::Hex(Box::new(hex::Parser::new())))
@@ -94,9 +96,20 @@ impl Reader {
     #[must_use]
     pub fn with_link(mut self, link: Link) -> Self {
         if let Parser::Hex(parser) = &mut self.parser {
-            parser.is_native = link == Link::INFINIBAND;
+            parser.forced = Some(link);
         }
         Self { link: Some(link), is_plain: false, ..self }
+    }
+
+    /// Reads the text as beats of `bus`. Call it before the first frame. It fails if the input is a
+    /// binary capture.
+    pub fn with_axis(self, bus: AxisBus) -> Result<Self, ReadError> {
+        match self.parser {
+            Parser::Hex(_) => {
+                Ok(Self { parser: Parser::Axis(Box::new(simulation::Parser::new(bus))), ..self })
+            }
+            _ => Err(ReadError::NotBeats),
+        }
     }
 
     /// The next frame, or `None` at the end. After an error there are no more frames.
@@ -143,6 +156,9 @@ impl Reader {
                 slot.map(|it| lend(it, &self.buffer))
             }
             Parser::Erf => erf::next(&mut self.buffer).map(|it| lend(it, &self.buffer)),
+            Parser::Axis(parser) => {
+                parser.advance(&mut self.buffer).map(|found| found.then(|| parser.record()))
+            }
             Parser::Hex(parser) => {
                 parser.advance(&mut self.buffer).map(|found| found.then(|| parser.record()))
             }
@@ -192,7 +208,7 @@ impl Reader {
                 Parser::Pcap(parser) => parser.holds_frame(self.buffer.pending()),
                 Parser::Pcapng(parser) => parser.holds_frame(self.buffer.pending()),
                 Parser::Erf => erf::holds_frame(self.buffer.pending()),
-                Parser::Hex(_) => false,
+                Parser::Hex(_) | Parser::Axis(_) => false,
             }
     }
 

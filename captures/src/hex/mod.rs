@@ -1,46 +1,62 @@
-//! Hex text: one frame a line, wrapped lines, and dumps with offsets.
+//! Hex text as people paste it.
+//!
+//! `lines` cuts the text up, `line` says what each line is, `dump` and `source` read its bytes,
+//! and `frame` gathers them. The [`Parser`] here decides where each frame ends.
 
+mod dump;
+mod frame;
 mod line;
+mod lines;
+mod shape;
+mod source;
+mod words;
+mod write;
 
-use ibraw_packets::crc::VCRC_SIZE;
-use ibraw_packets::headers::Lrh;
 use ibraw_packets::{Link, Record};
 
 use crate::buffer::Buffer;
 use crate::error::Fault;
-use crate::{MAX_FRAME_BYTES, MAX_LINE_BYTES, MAX_PROSE_LINES, ReadError};
+use crate::{MAX_FRAME_BYTES, MAX_PROSE_LINES};
+use dump::{Offset, Position};
+use frame::Frame;
 use line::Line;
+use source::Marks;
+use words::Words;
 
-/// Lines of up to this many bytes are taken to be wrapped. Every RoCE frame is longer.
-const WRAP_WIDTH: usize = 32;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+pub(crate) use line::link_type;
+pub(crate) use lines::{Lines, recognise, recognise_utf16};
+pub(crate) use shape::guess_link;
+pub(crate) use write::{digits, line_len, link_comment, put_line};
 
-/// Whether `start`, the first bytes of an input, could be text.
-pub(crate) fn recognise(start: &[u8]) -> bool {
-    start.iter().all(|&byte| is_text(byte))
-}
+/// Lines of up to this many bytes are taken to be rows of a frame. Every RoCE frame is longer.
+const NARROW: usize = 32;
 
-/// Whether `start` is UTF-16 text with a byte-order mark, as PowerShell's `>` writes it. The mark
-/// alone is not enough: a bare ERF file starts with any bytes.
-pub(crate) fn recognise_utf16(start: &[u8]) -> bool {
-    let unit = match start {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => return false,
-    };
-    start.as_chunks().0.iter().all(|&pair| u8::try_from(unit(pair)).map_or(true, is_text))
-}
-
-fn is_text(byte: u8) -> bool {
-    !byte.is_ascii_control() || byte.is_ascii_whitespace() || byte == line::ESCAPE
-}
-
-/// The frame that is being gathered.
-#[derive(Clone, Copy, PartialEq)]
+/// How the frame that is being gathered is laid out.
+#[derive(Clone, Copy)]
 enum Open {
     Nothing,
-    Wrapped { width: usize },
-    Dump { last_row: usize, repeats: bool },
+    Rows(Rows),
+    Dump(Dump),
+}
+
+/// Lines with no offsets.
+#[derive(Clone, Copy)]
+struct Rows {
+    /// The bytes in the first line, and in the latest.
+    width: usize,
+    last_len: usize,
+    /// The first line is one long run of digits, which is most often a whole frame.
+    is_long_run: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Dump {
+    position: Position,
+    last_len: usize,
+    /// A `*` follows the latest row.
+    repeats: bool,
+    /// Other text follows it, such as a debugger's prompt.
+    is_paused: bool,
 }
 
 /// What a line did to the open frame.
@@ -52,14 +68,15 @@ enum Step {
 }
 
 pub(crate) struct Parser {
-    frame: Vec<u8>,
-    row: Vec<u8>,
+    lines: Lines,
+    frame: Frame,
+    row: Words,
     open: Open,
-    lines_read: u64,
+    in_brackets: bool,
     /// The link type of the last `# linktype:` comment.
     declared: Option<Link>,
-    /// The caller knows the frames to be native InfiniBand.
-    pub(crate) is_native: bool,
+    /// The link type that the caller knows the frames to have.
+    pub(crate) forced: Option<Link>,
     seen_dump: bool,
     /// The first line of prose since the last frame. Only a dump excuses it, as its heading.
     prose: Option<(u64, String)>,
@@ -70,12 +87,13 @@ pub(crate) struct Parser {
 impl Parser {
     pub(crate) fn new() -> Self {
         Self {
-            frame: Vec::new(),
-            row: Vec::new(),
+            lines: Lines::default(),
+            frame: Frame::default(),
+            row: Words::default(),
             open: Open::Nothing,
-            lines_read: 0,
+            in_brackets: false,
             declared: None,
-            is_native: false,
+            forced: None,
             seen_dump: false,
             prose: None,
             is_extra: false,
@@ -84,30 +102,36 @@ impl Parser {
 
     /// The frame that [`Self::advance`] found.
     pub(crate) fn record(&self) -> Record<'_> {
-        Record::new(self.declared.unwrap_or(Link::ETHERNET), &self.frame)
+        let bytes = self.frame.current();
+        Record::new(self.link().unwrap_or_else(|| guess_link(bytes)), bytes)
+    }
+
+    fn link(&self) -> Option<Link> {
+        self.forced.or(self.declared)
     }
 
     /// Gathers the next frame. False at the end of the input.
     pub(crate) fn advance(&mut self, buffer: &mut Buffer) -> Result<bool, Fault> {
+        if self.frame.next_part() {
+            return Ok(true);
+        }
         while self.gather(buffer)? {
             if !std::mem::take(&mut self.is_extra) {
-                return Ok(true);
+                return self.finish().map(|()| true);
             }
         }
         Ok(false)
     }
 
     fn gather(&mut self, buffer: &mut Buffer) -> Result<bool, Fault> {
-        self.frame.clear();
         self.open = Open::Nothing;
-        while let Some(len) = self.fill_line(buffer)? {
+        while let Some(len) = self.lines.fill(buffer)? {
             let step = self.take_line(&buffer.pending()[..len])?;
             if matches!(step, Step::Interrupted) {
                 return Ok(true);
             }
-            self.check_frame_len(self.frame.len())?;
-            buffer.consume(len);
-            self.lines_read += 1;
+            self.check_frame_len(self.frame.len() as u64)?;
+            self.lines.consume(buffer, len);
             if matches!(step, Step::Finished) {
                 return Ok(true);
             }
@@ -115,149 +139,168 @@ impl Parser {
         if !self.seen_dump {
             self.refuse_prose()?;
         }
-        Ok(self.open != Open::Nothing)
+        Ok(!matches!(self.open, Open::Nothing))
     }
 
-    /// Makes the next line pending, and returns its length with its ending.
-    fn fill_line(&self, buffer: &mut Buffer) -> Result<Option<usize>, Fault> {
-        let mut searched = 0;
-        loop {
-            let pending = buffer.pending();
-            let end = pending[searched..].iter().position(|byte| matches!(byte, b'\n' | b'\r'));
-            searched = end.map_or(pending.len(), |end| searched + end + 1);
-            if searched > MAX_LINE_BYTES {
-                return Err(self.fault(format!("longer than the limit of {MAX_LINE_BYTES} bytes")));
+    fn finish(&mut self) -> Result<(), Fault> {
+        let may_hold_several = matches!(self.open, Open::Rows(_));
+        let finished = match self.open {
+            Open::Dump(Dump { repeats: true, .. }) => {
+                Err("no offset follows the `*`; the end of the dump is missing".to_owned())
             }
-            if end.is_some() && pending[searched - 1] == b'\r' {
-                return Ok(Some(searched + rest_of_ending(buffer, searched)?));
-            }
-            if end.is_some() || !buffer.fill(searched + 1)? {
-                return Ok((searched > 0).then_some(searched));
-            }
-        }
+            _ => self.frame.finish(may_hold_several),
+        };
+        finished.map_err(|problem| lines::fault(self.lines.number() - 1, problem))
     }
 
     fn take_line(&mut self, text: &[u8]) -> Result<Step, Fault> {
-        let text = &*line::without_colours(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text));
+        let text = &*line::without_colours(lines::without_mark(text));
         self.row.clear();
-        let in_dump = matches!(self.open, Open::Dump { .. });
-        let line = line::parse(text, in_dump, &mut self.row).map_err(|why| self.fault(why))?;
+        let in_dump = matches!(self.open, Open::Dump(_));
+        let line =
+            line::parse(text, in_dump, &mut self.row).map_err(|why| self.lines.fault(why))?;
         match (line, self.open) {
-            (Line::Repeat, Open::Dump { last_row, .. }) => {
-                self.open = Open::Dump { last_row, repeats: true };
+            (Line::Address, _) => {}
+            (Line::Repeat, Open::Dump(dump)) => {
+                self.open = Open::Dump(Dump { repeats: true, ..dump })
             }
-            (Line::Row(offset @ 1..), Open::Dump { last_row, repeats }) => {
-                return self.add_row(offset, repeats.then_some(last_row));
+            (Line::Repeat, Open::Rows(rows)) => self.frame.mark_repeat(rows.last_len),
+            (Line::Row(offset), Open::Dump(dump)) if !offset.is_zero() => {
+                return self.add_dump_row(offset, dump);
             }
-            (Line::Plain { .. }, Open::Wrapped { width }) if self.row.len() <= width => {
-                self.frame.extend_from_slice(&self.row);
-                if self.row.len() < width {
-                    return Ok(Step::Finished);
-                }
+            (Line::Plain(marks), Open::Rows(rows)) => return Ok(self.add_plain(marks, rows)),
+            (Line::Gap, Open::Rows(_)) if self.in_brackets => {}
+            (Line::Prose(_) | Line::Gap, Open::Dump(dump)) if dump.position.shows_memory() => {
+                self.open = Open::Dump(Dump { is_paused: true, ..dump });
             }
-            (_, Open::Dump { .. } | Open::Wrapped { .. }) => return Ok(Step::Interrupted),
-            (Line::Row(offset), _) => {
-                (self.seen_dump, self.prose) = (true, None);
-                return self.add_row(offset, None);
+            // A frame that a bad line cuts short is not delivered as if it were whole.
+            (Line::Prose(problem), Open::Rows(_))
+                if self.in_brackets || self.frame.lacks_bytes() =>
+            {
+                return Err(self.lines.fault(problem));
             }
-            (Line::Plain { solid }, _) => return self.start_plain(solid),
-            (Line::LinkType(number), _) => self.declared = Some(Link(number)),
+            (_, Open::Dump(_) | Open::Rows(_)) => return Ok(Step::Interrupted),
+            (Line::Row(offset), Open::Nothing) => {
+                (self.seen_dump, self.prose, self.in_brackets) = (true, None, false);
+                self.frame.start(self.link(), self.row.word_len(), offset.has_host_words);
+                let position = Position::starting_at(offset);
+                return self.add_dump_row(
+                    offset,
+                    Dump { position, last_len: 0, repeats: false, is_paused: false },
+                );
+            }
+            (Line::Plain(marks), Open::Nothing) => return self.start_plain(marks),
+            (Line::LinkType(link), _) => self.declared = Some(link),
             (Line::Prose(problem), _) => self.note_prose(text.trim_ascii(), problem)?,
             (Line::Gap | Line::Repeat, _) => {}
         }
         Ok(Step::Continued)
     }
 
-    /// `repeated` is where the row starts that fills the space up to `offset`.
-    fn add_row(&mut self, offset: usize, repeated: Option<usize>) -> Result<Step, Fault> {
-        self.check_frame_len(offset)?;
-        if let Some(row) = repeated.map(|start| start..self.frame.len()) {
-            while self.frame.len() < offset && !row.is_empty() {
-                self.frame.extend_from_within(row.clone());
-            }
+    fn add_dump_row(&mut self, offset: Offset, mut dump: Dump) -> Result<Step, Fault> {
+        let due = self.frame.len() as u64;
+        // A closing offset may fall inside the last word, which `hexdump` and `od` fill up.
+        let padding = if self.row.bytes.is_empty() { self.frame.word_len() as u64 - 1 } else { 0 };
+        let fits = |place: u64| match place.checked_sub(due) {
+            Some(left_out) => left_out == 0 || dump.repeats,
+            None => due - place <= padding,
+        };
+        let Some(place) = dump.position.locate(offset, fits) else {
+            let is_next_dump =
+                dump.is_paused || (dump.position.shows_memory() && self.frame.is_whole());
+            return match is_next_dump {
+                true => Ok(Step::Interrupted),
+                false => Err(self.lines.fault(dump.position.mismatch(offset, self.frame.len()))),
+            };
+        };
+        self.check_frame_len(place)?;
+        if place > due && !(place - due).is_multiple_of(dump.last_len as u64) {
+            return Err(self.lines.fault(dump.position.mismatch(offset, self.frame.len())));
         }
-        let expected = self.frame.len();
-        if offset != expected {
-            return Err(self.fault(format!(
-                "the offset is {offset:#x} where {expected:#x} is due; part of the dump is missing"
-            )));
-        }
-        self.frame.extend_from_slice(&self.row);
-        self.open = Open::Dump { last_row: offset, repeats: false };
+        self.frame.resize(place as usize, dump.last_len);
+        self.frame.push(&self.row.bytes);
+        let last_len = self.row.bytes.len();
+        self.open = Open::Dump(Dump { last_len, repeats: false, is_paused: false, ..dump });
         Ok(Step::Continued)
     }
 
-    fn start_plain(&mut self, solid: bool) -> Result<Step, Fault> {
+    fn start_plain(&mut self, marks: Marks) -> Result<Step, Fault> {
+        self.note_brackets(marks);
+        let (width, is_solid) = (self.row.bytes.len(), self.row.is_solid());
+        if width == 0 && (marks.opens || marks.closes) {
+            return Ok(Step::Continued);
+        }
         self.refuse_prose()?;
-        std::mem::swap(&mut self.frame, &mut self.row);
-        let width = self.frame.len();
-        // A native ACK is exactly as long as a line of `xxd -p`, but it states its own length.
-        let stated = Lrh::view(&self.frame).map(|lrh| usize::from(lrh.pkt_len()) * 4 + VCRC_SIZE);
-        let is_whole =
-            (self.is_native && stated == Some(width)) || (solid && self.declared.is_some());
-        if width > WRAP_WIDTH || is_whole {
+        if is_solid && self.declared.is_some() && !self.in_brackets {
+            self.frame.set_exactly(self.link(), &self.row.bytes);
             return Ok(Step::Finished);
         }
-        self.open = Open::Wrapped { width };
-        Ok(Step::Continued)
+        self.frame.start(self.link(), self.row.word_len(), false);
+        self.frame.push(&self.row.bytes);
+        self.open =
+            Open::Rows(Rows { width, last_len: width, is_long_run: is_solid && width > NARROW });
+        let is_whole =
+            if width > NARROW { !self.frame.lacks_bytes() } else { self.frame.is_whole() };
+        let is_finished = marks.closes || width == 0 || (is_whole && !self.in_brackets);
+        Ok(if is_finished { Step::Finished } else { Step::Continued })
+    }
+
+    fn add_plain(&mut self, marks: Marks, rows: Rows) -> Step {
+        let len = self.row.bytes.len();
+        let is_next_array = marks.opens && !marks.closes && !self.in_brackets;
+        if is_next_array || (len > 0 && !self.continues(rows)) {
+            return Step::Interrupted;
+        }
+        self.note_brackets(marks);
+        self.frame.push(&self.row.bytes);
+        self.open = Open::Rows(Rows { last_len: len, ..rows });
+        let is_last = len < rows.width && !self.in_brackets && !self.frame.lacks_bytes();
+        if marks.closes || is_last { Step::Finished } else { Step::Continued }
+    }
+
+    /// Whether the line that was just read belongs to the open frame.
+    fn continues(&self, rows: Rows) -> bool {
+        let len = self.row.bytes.len();
+        // Among even, narrow rows of an unfinished frame, what looks like a header is payload.
+        let is_even = len <= rows.width.min(NARROW) && rows.last_len == rows.width;
+        let is_inside = (is_even || self.in_brackets && len <= NARROW) && !self.frame.is_whole();
+        if !is_inside && self.frame.is_followed_by(&self.row.bytes) {
+            false
+        } else if self.in_brackets {
+            true
+        } else if rows.is_long_run && self.frame.lacks_bytes() {
+            len == rows.width || (len < rows.width && self.frame.is_completed_by(len))
+        } else {
+            self.frame.lacks_bytes() || (len <= rows.width && rows.last_len == rows.width)
+        }
+    }
+
+    fn note_brackets(&mut self, marks: Marks) {
+        self.in_brackets = marks.opens || (self.in_brackets && !marks.closes);
     }
 
     fn note_prose(&mut self, text: &[u8], problem: String) -> Result<(), Fault> {
         let is_frame = text.starts_with(b"Frame") || text.starts_with(b"Packet");
         self.is_extra = text.ends_with(b" bytes):") && !is_frame;
-        let (first, _) = self.prose.get_or_insert((self.lines_read + 1, problem));
-        if self.lines_read + 1 - *first >= MAX_PROSE_LINES {
-            return Err(self.fault(format!("no hex within the limit of {MAX_PROSE_LINES} lines")));
+        let (first, _) = self.prose.get_or_insert((self.lines.number(), problem));
+        if self.lines.number() - *first >= MAX_PROSE_LINES {
+            return Err(self
+                .lines
+                .fault(format!("no hex within the limit of {MAX_PROSE_LINES} lines")));
         }
         Ok(())
     }
 
     fn refuse_prose(&mut self) -> Result<(), Fault> {
-        match self.prose.take() {
-            Some((line, problem)) => Err(Fault::Other(ReadError::Hex { line, problem })),
-            None => Ok(()),
-        }
+        self.prose.take().map_or(Ok(()), |(line, problem)| Err(lines::fault(line, problem)))
     }
 
-    fn check_frame_len(&self, len: usize) -> Result<(), Fault> {
-        if len > MAX_FRAME_BYTES {
-            return Err(self.fault(format!("a frame passes the limit of {MAX_FRAME_BYTES} bytes")));
+    fn check_frame_len(&self, len: u64) -> Result<(), Fault> {
+        if len > MAX_FRAME_BYTES as u64 {
+            return Err(self
+                .lines
+                .fault(format!("a frame passes the limit of {MAX_FRAME_BYTES} bytes")));
         }
         Ok(())
     }
-
-    fn fault(&self, problem: String) -> Fault {
-        Fault::Other(ReadError::Hex { line: self.lines_read + 1, problem })
-    }
-}
-
-/// How many bytes from `at` belong to the CR before them. CRLF that was converted twice has two.
-fn rest_of_ending(buffer: &mut Buffer, at: usize) -> Result<usize, Fault> {
-    for len in 1..=2 {
-        match buffer.fill(at + len)?.then(|| buffer.pending()[at + len - 1]) {
-            Some(b'\n') => return Ok(len),
-            Some(b'\r') => {}
-            _ => break,
-        }
-    }
-    Ok(0)
-}
-
-pub(crate) fn link_comment(link: Link) -> String {
-    format!("# linktype: {}\n", link.0)
-}
-
-/// The length of the line that holds `len` bytes.
-pub(crate) fn line_len(len: usize) -> usize {
-    2 * len.max(1) + 1
-}
-
-pub(crate) fn put_line(out: &mut Vec<u8>, frame: &[u8]) {
-    if frame.is_empty() {
-        // A blank line would be no frame at all.
-        out.extend_from_slice(b"0x");
-    }
-    let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'a' - 10 };
-    out.extend(frame.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 0xf)]));
-    out.push(b'\n');
 }

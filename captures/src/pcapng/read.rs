@@ -13,7 +13,10 @@ use pcap_file::pcapng::blocks::{
 };
 use pcap_file::pcapng::{PcapNgFormatError, RawBlock, RawBlockParseError};
 
-use super::{END_OF_OPTIONS, FLAGS, FRAMING_LEN, HEAD_LEN, INBOUND, OUTBOUND, PACKET_FIELDS_LEN, RECONSTRUCTED};
+use super::{
+    END_OF_OPTIONS, FLAGS, FRAMING_LEN, HEAD_LEN, INBOUND, OUTBOUND, PACKET_FIELDS_LEN,
+    RECONSTRUCTED,
+};
 use crate::buffer::{Buffer, Slot};
 use crate::error::Fault;
 use crate::order::Order;
@@ -136,7 +139,9 @@ impl Parser {
             }
             Err(RawBlockParseError::IncompleteBuffer(len, _)) if len <= MAX_BLOCK_BYTES => Ok(None),
             Err(RawBlockParseError::InvalidFormat(error)) => Err(misshapen(&error)),
-            _ => Err(Fault::Damaged(format!("a block is above the limit of {MAX_BLOCK_BYTES} bytes"))),
+            _ => Err(Fault::Damaged(format!(
+                "a block is above the limit of {MAX_BLOCK_BYTES} bytes"
+            ))),
         }
     }
 

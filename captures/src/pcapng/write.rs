@@ -13,7 +13,9 @@ use pcap_file::pcapng::blocks::opt_common::{COMMENT, CommonOption};
 use pcap_file::pcapng::blocks::section_header::{SectionHeaderBlock, SectionHeaderOption};
 use pcap_file::pcapng::{Block, PcapNgState};
 
-use super::{END_OF_OPTIONS, FLAGS, FRAMING_LEN, INBOUND, OUTBOUND, PACKET_FIELDS_LEN, RECONSTRUCTED};
+use super::{
+    END_OF_OPTIONS, FLAGS, FRAMING_LEN, INBOUND, OUTBOUND, PACKET_FIELDS_LEN, RECONSTRUCTED,
+};
 use crate::encoder::stated_link;
 use crate::notes::Losses;
 use crate::{Interface, Loss, MAX_BLOCK_BYTES, MAX_COMMENT_BYTES, MAX_FRAME_BYTES, MAX_INTERFACES};
@@ -126,8 +128,10 @@ impl Blocks {
     fn put_section(&mut self, out: &mut Vec<u8>) {
         const IBRAW: &str = concat!("ibraw ", env!("CARGO_PKG_VERSION"));
         let comments = self.file_comments.iter().map(|it| SectionHeaderOption::Common(comment(it)));
-        let options = comments.chain([SectionHeaderOption::UserApplication(IBRAW.into())]).collect();
-        let header = SectionHeaderBlock { endianness: Endianness::Little, options, ..Default::default() };
+        let options =
+            comments.chain([SectionHeaderOption::UserApplication(IBRAW.into())]).collect();
+        let header =
+            SectionHeaderBlock { endianness: Endianness::Little, options, ..Default::default() };
         put_block(&Block::SectionHeader(header), out);
         self.ids.clear();
         (self.next_number, self.in_section) = (0, true);
@@ -135,7 +139,8 @@ impl Blocks {
 
     fn put_interface(&mut self, (number, link): (u32, Link), out: &mut Vec<u8>) {
         use InterfaceDescriptionOption::{Common, IfDescription, IfName, IfTsResol};
-        let mut block = InterfaceDescriptionBlock::new(u32::from(link.0).into(), MAX_FRAME_BYTES as u32);
+        let mut block =
+            InterfaceDescriptionBlock::new(u32::from(link.0).into(), MAX_FRAME_BYTES as u32);
         if let Some(Interface { name, description, comments, .. }) = self.described.get(&number) {
             block.options.extend(name.iter().map(|text| IfName(text.into())));
             block.options.extend(description.iter().map(|text| IfDescription(text.into())));
@@ -166,7 +171,13 @@ impl Blocks {
     /// This block alone is laid out by hand: `pcap-file` encodes each block twice, which triples the
     /// cost of a copy. docs/files.md has the figures.
     #[inline]
-    pub(crate) fn put_packet(&mut self, out: &mut Vec<u8>, record: &Record<'_>, bytes: &[u8], orig_len: u32) {
+    pub(crate) fn put_packet(
+        &mut self,
+        out: &mut Vec<u8>,
+        record: &Record<'_>,
+        bytes: &[u8],
+        orig_len: u32,
+    ) {
         let block_len = self.packet_len(record, bytes.len()) as u32;
         let (high, low) = ((record.time.0 >> 32) as u32, record.time.0 as u32);
         let len = bytes.len() as u32;

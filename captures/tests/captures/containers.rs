@@ -141,7 +141,8 @@ fn what_wireshark_opens_is_not_refused() {
     let pcap = [LITTLE.pcap(0xa1b2_c3d4, 1), longer_than_stated].concat();
     assert_eq!(seen(&pcap), [(1, 2_000_000_000, 3, vec![7; 70_000])]);
 
-    let options = [LITTLE.option(1, b"caf\xe9"), LITTLE.option(2, b"?"), LITTLE.words(&[0x40_0001])];
+    let options =
+        [LITTLE.option(1, b"caf\xe9"), LITTLE.option(2, b"?"), LITTLE.words(&[0x40_0001])];
     let pcapng = [
         LITTLE.section(),
         LITTLE.interface(1, 0, &LITTLE.option(2, b"\xff")),

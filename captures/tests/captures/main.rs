@@ -3,8 +3,10 @@
 mod containers;
 mod hex;
 mod notes;
+mod pasted;
 #[path = "../../../tests/properties.rs"]
 mod properties;
+mod simulation;
 mod streams;
 mod writing;
 

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use ibraw_captures::{ReadError, Reader, Writer};
-use ibraw_packets::{Batch, Link, Record, Timestamp};
+use ibraw_packets::crc::Verdict;
+use ibraw_packets::{Batch, Link, Packet, Record, Timestamp};
 use ibraw_tests::{Run, command, shared_captures, tshark_fields};
 
 fn binary_captures(folder: &str) -> Vec<PathBuf> {
@@ -121,7 +122,12 @@ fn every_container_that_editcap_and_the_compressors_make_holds_the_same_frames()
     ] {
         let original = shared_captures(name);
         command("sh").args(["-ec", conversion]).arg(&original).arg(&output).run();
-        assert!(read(&output).iter().eq(read(&original).iter()), "{conversion}");
+        // editcap numbers ERF's interfaces anew.
+        let frame = |it: Record| (it.bytes.to_vec(), it.link, it.time, it.orig_len, it.direction);
+        assert!(
+            read(&output).iter().map(frame).eq(read(&original).iter().map(frame)),
+            "{conversion}"
+        );
     }
 }
 
@@ -158,6 +164,49 @@ fn dumps_of_whole_captures_read_back() {
 }
 
 #[test]
+fn a_dump_with_no_link_header_is_read_as_raw_ip() {
+    for name in ["rxe/rping4.pcap", "rxe/write4.pcap"] {
+        let path = shared_captures(name);
+        let text = command("tcpdump").words("-n -x udp -r").arg(&path).run();
+        let back = Reader::from_hex(&text).read_all().unwrap();
+        assert!(back.len() > 10, "{name}");
+        for record in back.iter() {
+            assert_eq!(
+                (record.link, Packet::new(record).icrc()),
+                (Link::RAW_IP, Some(Verdict::Ok))
+            );
+        }
+    }
+}
+
+#[test]
+fn tshark_finds_the_same_interfaces_directions_and_comments_in_a_copy() {
+    let folder = tempfile::tempdir().unwrap();
+    let (merged, copy) = (folder.path().join("merged.pcapng"), folder.path().join("copy.pcapng"));
+    let script = "printf 'I\n0 %s\nO\n0 %s\n' \"$0\" \"$0\" >text
+        for name in east west; do text2pcap -q -D -N $name text $name.pcapng; done
+        mergecap -I none -a -w - west.pcapng east.pcapng | editcap -a 2:late -a 3:lost - merged.pcapng";
+    command("sh").args(["-ec", script, &"02 ".repeat(20)]).current_dir(&folder).run();
+
+    let (mut reader, mut writer) =
+        (Reader::open(&merged).unwrap(), Writer::create(&copy, &[]).unwrap());
+    while let Some((record, notes)) = reader.next_with_notes().unwrap() {
+        notes.into_iter().for_each(|notes| writer.annotate(notes));
+        writer.write(record).unwrap();
+    }
+    writer.finish().unwrap();
+    let fields = [
+        "frame.interface_id",
+        "frame.interface_name",
+        "frame.packet_flags_direction",
+        "frame.comment",
+    ];
+    let theirs = tshark_fields(&merged, "", &fields);
+    assert_eq!(theirs[2], ["1", "east", "0x00000001", "lost"]);
+    assert_eq!(tshark_fields(&copy, "", &fields), theirs);
+}
+
+#[test]
 fn dumps_of_single_frames_read_back() {
     let frames = read(&shared_captures("rxe/rping4.pcap"));
     for dump in [
@@ -171,12 +220,27 @@ fn dumps_of_single_frames_read_back() {
         "od -Ax -tx1",
         "od -Ax -tx1z",
         "od -An -v -tx1",
+        "od -An -v -tx1 -w64",
+        "od -tx1",
+        "od -Ad -tx1",
+        "od -x",
+        "od -Ax -tx4",
+        "od -tx8",
+        "hexdump",
+        "hexdump -x",
+        "xxd -e",
+        "xxd -e -g8",
+        "xxd -d",
+        "xxd -p -c64",
+        "xxd -p -c1",
+        "xxd -i -n frame",
     ] {
         for frame in bytes(&frames).into_iter().take(8) {
             let mut job = command("env").words(dump).start();
             job.write(frame);
             let text = job.wait().success();
-            let back = Reader::from_hex(&text).read_all().unwrap();
+            let back =
+                Reader::from_hex(&text).read_all().unwrap_or_else(|it| panic!("{dump}: {it}"));
             assert_eq!(bytes(&back), [frame], "{dump}:\n{text}");
         }
     }
