@@ -22,6 +22,15 @@ pub const CARRIERS: &[&str] = &[
     "vxlan.vni=5",
     "outer_ip.dst=fd00::1 gre_sequence.number=4 erspan2.session=3 vlan.id=2",
     "gre_checksum.reserved=1 gre_key.key=7 erspan3.session=1",
+    "inner=ip outer_ip_options=hex:01010101",
+    "inner=ip outer_ip.dst=fd00::1 outer_ip.proto=fragment outer_ip_options=hex:0400000000000007",
+    "gre.type=ipv6 inner=ip ip.dst=fd00::2",
+    "srh.segments_left=1 srh_segment.1.address=fd00::4 tunnel_options=hex:0406000000000000",
+    "geneve.vni=5 tunnel_options=hex:0102030100000009",
+    "mpls.label=100 mpls.1.label=200",
+    "outer_udp.sport=50000 mpls_control.sequence=1",
+    "mellanox_mirror.data=hex:01",
+    "gre.type=mellanox-mirror fcs=ok",
 ];
 
 const OTHERS: &[&str] = &[
@@ -31,6 +40,9 @@ const OTHERS: &[&str] = &[
     "rc-ack time=5.000000001 aeth.syndrome=nak-psn-sequence flip=54.0",
     "rc-ack wire=ib vcrc=0x0102 truncate=28 orig_len=30",
     "ud-send-only lrh.dlid=3 ipoib.type=arp payload=hex:ff",
+    "rc-write-only gre.type=erspan outer_ip.len=114 payload=count:200 truncate=128",
+    "rc-ack udp.sport=0xc001 flip=35.1",
+    "dc-write dceth.dci=7 mtu=256 payload=count:600",
     "pfc pfc.quanta=0,0,5",
     "raw-ethertype rwh.type=arp payload=random:8",
     "raw link=erf payload=hex:ff00",

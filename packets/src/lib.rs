@@ -57,7 +57,7 @@ pub mod render;
 pub use {
     batch::Batch,
     build::{
-        Assignable, BuildError, Crc, Frame, MAX_FRAME_BYTES, MAX_MESSAGE_BYTES, MAX_VLANS, MTUS,
+        Assignable, BuildError, Crc, Frame, Inner, MAX_FRAME_BYTES, MAX_MESSAGE_BYTES, MAX_VLANS, MTUS,
         Payload, PayloadSource, Value,
     },
     cause::{ErrorKind, SourceError},

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use ibraw_packets::crc::Mistake;
+use ibraw_packets::crc::{Mistake, Rewrite};
 use ibraw_packets::{Packet, render};
 
 use super::{Palette, tree};
@@ -44,9 +44,16 @@ pub(super) fn write(out: &mut String, packet: &Packet<'_>, palette: &Palette) ->
     match Mistake::find(packet) {
         _ if crc.found == crc.expected => writeln!(out, "{good}ok{good:#}\n"),
         Some(mistake) => writeln!(out, "{bad}bad{bad:#}: {mistake}\n"),
-        None => writeln!(
-            out,
-            "{bad}bad{bad:#}: no known mistake gives this value, so the frame may have changed after sealing\n"
-        ),
+        None => {
+            writeln!(
+                out,
+                "{bad}bad{bad:#}: no known mistake gives this value, so the frame may have changed after sealing"
+            )?;
+            for rewrite in Rewrite::candidates(packet) {
+                let weight = if rewrite.is_narrow() { "likely" } else { "unconfirmed" };
+                writeln!(out, "  {header}candidate{header:#}  {rewrite} ({weight})")?;
+            }
+            writeln!(out)
+        }
     }
 }

@@ -3,13 +3,17 @@
 //! It starts from the kind alone, builds, and sets what differs until nothing does. So the builder
 //! stays the one judge of what is default or derived, and the result is checked by construction.
 
-use super::{Assignment, Crc, Frame, Payload, Plan, Value};
-use crate::headers::{Bth, Eth, Grh, Ipv4, Ipv6, Lrh, Opcode, Udp, tunnel};
+use super::{Assignment, Crc, Frame, Inner, Payload, Plan, Value};
+use crate::headers::{Bth, Eth, Gre, Grh, Ipv4, Ipv6, Lrh, Mpls, MplsControlWord, Opcode, Srh, Udp, tunnel};
 use crate::layout::FieldPath;
 use crate::{Kind, Layer, Link, Packet, Record, Timestamp, Wire, mad, without_trailing_zeros};
 
 /// Each round sets at least one field, and a frame has far fewer that depend on one another.
 const MAX_ROUNDS: usize = 40;
+
+/// The fields that best stand for a header that has only defaults, the best first.
+const TYPICAL_FIELDS: [&str; 7] =
+    ["dst", "dgid", "id", "vni", "session", "label", "segments_left"];
 
 impl<'a> Frame<'a> {
     /// A frame that builds exactly this packet's record. It names fields wherever it can, leaves
@@ -56,7 +60,33 @@ impl<'a> Frame<'a> {
         if let (Some(ip), Some(udp)) = (ip, packet.layer(Udp::LAYOUT, 0)) {
             frame.ip_options = record.bytes[ip.offset + ip.bytes.len()..udp.offset].to_vec();
         }
+        if packet.is_tunnelled() {
+            frame.outline_tunnel(packet);
+        }
         frame
+    }
+
+    /// What the tunnel carries, and its bytes that are in no field.
+    fn outline_tunnel(&mut self, packet: &Packet<'_>) {
+        let has = |layout| packet.layer(layout, 0).is_some();
+        let inner = if has(Eth::LAYOUT) { Inner::Ethernet } else { Inner::Ip };
+        let is_routed = (has(Mpls::LAYOUT) || has(Srh::LAYOUT)) && !has(MplsControlWord::LAYOUT);
+        let usual = if is_routed { Inner::Ip } else { Inner::Ethernet };
+        self.tunnel.inner = Some(inner).filter(|inner| *inner != usual);
+        for (layer, next) in packet.layers().zip(packet.layers().skip(1)) {
+            let gap = packet.record().bytes.get(layer.offset + layer.bytes.len()..next.offset);
+            let Some(gap) = gap.filter(|gap| !gap.is_empty()) else { continue };
+            if *layer.layout == tunnel::OUTER_IPV6 {
+                // Extension headers are too long to pass for IPv4's options in the first round.
+                self.copy(packet, Ipv6::DST.path().moved_to(layer.layout));
+            }
+            if layer.layout.name == tunnel::OUTER_IPV4.name {
+                self.tunnel.ip_options = gap.to_vec();
+            } else if tunnel::is_outside(layer.layout) {
+                self.tunnel.options = gap.to_vec();
+                typical_field(&layer).into_iter().for_each(|path| self.copy(packet, path));
+            }
+        }
     }
 
     fn copy(&mut self, packet: &Packet<'_>, path: FieldPath) {
@@ -237,6 +267,9 @@ fn telling_fields(layer: &Layer<'_>) -> Vec<FieldPath> {
 }
 
 fn typical_field(layer: &Layer<'_>) -> Option<FieldPath> {
+    if layer.layout == Gre::LAYOUT {
+        return Some(Gre::TYPE.path());
+    }
     let mut fields = Vec::new();
     layer.layout.for_each_field(&mut |path| fields.push(path.at(layer.index as u16)));
     let rank = |path: &FieldPath| {
@@ -244,7 +277,7 @@ fn typical_field(layer: &Layer<'_>) -> Option<FieldPath> {
         (
             field.derived,
             field.is_reserved(),
-            !["dst", "dgid", "id", "vni", "session"].contains(&field.name),
+            TYPICAL_FIELDS.iter().position(|name| *name == field.name).unwrap_or(usize::MAX),
         )
     };
     fields.into_iter().min_by_key(rank)

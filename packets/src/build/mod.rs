@@ -5,10 +5,12 @@
 
 mod describe;
 mod error;
+mod links;
 mod payload;
 mod plan;
 pub(crate) mod seal;
 mod stack;
+mod tunnel;
 mod value;
 mod verify;
 mod write;
@@ -20,6 +22,8 @@ pub use payload::{MAX_MESSAGE_BYTES, Payload, PayloadSource};
 pub(crate) use plan::Plan;
 pub use seal::Crc;
 pub use stack::MAX_VLANS;
+pub use tunnel::Inner;
+pub(crate) use tunnel::TunnelSettings;
 pub(crate) use value::Assignment;
 pub use value::{Assignable, Value};
 pub use verify::reseal;
@@ -69,11 +73,14 @@ pub struct Frame<'a> {
     pub(crate) payload: Option<Payload<'a>>,
     pub(crate) padding: Option<Vec<u8>>,
     pub(crate) ip_options: Vec<u8>,
+    pub(crate) tunnel: TunnelSettings,
     pub(crate) icrc: Option<Crc<u32>>,
     pub(crate) vcrc: Option<Crc<u16>>,
     pub(crate) damage: Damage,
     pub(crate) link: Option<Link>,
     pub(crate) trailer: Vec<u8>,
+    pub(crate) fcs: Option<Crc<u32>>,
+    pub(crate) preamble: bool,
     pub(crate) orig_len: Option<u32>,
     pub(crate) time: Option<Timestamp>,
     pub(crate) route: Route,
@@ -126,11 +133,14 @@ impl<'a> Frame<'a> {
             payload: None,
             padding: None,
             ip_options: Vec::new(),
+            tunnel: TunnelSettings::default(),
             icrc: None,
             vcrc: None,
             damage: Damage::default(),
             link: None,
             trailer: Vec::new(),
+            fcs: None,
+            preamble: false,
             orig_len: None,
             time: None,
             route: Route::default(),
@@ -196,6 +206,25 @@ impl<'a> Frame<'a> {
         self
     }
 
+    /// Chooses what a tunnel carries. Unless set, that is IP in SRv6 and MPLS, and Ethernet in the
+    /// others. [`Inner::Ip`] with no tunnel header's field set gives IP-in-IP.
+    pub fn inner(mut self, inner: Inner) -> Self {
+        self.tunnel.inner = Some(inner);
+        self
+    }
+
+    /// Puts IPv4 options or IPv6 extension headers after a tunnel's outer IP header.
+    pub fn outer_ip_options(mut self, bytes: &[u8]) -> Self {
+        self.tunnel.ip_options = bytes.to_vec();
+        self
+    }
+
+    /// Puts TLVs at the end of an SRH or, if there is none, options after a Geneve header.
+    pub fn tunnel_options(mut self, bytes: &[u8]) -> Self {
+        self.tunnel.options = bytes.to_vec();
+        self
+    }
+
     /// Chooses the ICRC.
     pub fn icrc(mut self, icrc: Crc<u32>) -> Self {
         self.icrc = Some(icrc);
@@ -229,6 +258,20 @@ impl<'a> Frame<'a> {
     /// Puts bytes after the packet, as Ethernet's padding and FCS are.
     pub fn trailer(mut self, bytes: &[u8]) -> Self {
         self.trailer = bytes.to_vec();
+        self
+    }
+
+    /// Ends the frame as a MAC does: pads it to Ethernet's minimum, and appends an FCS. The FCS
+    /// covers the frame as [`Self::flip`] and [`Self::truncate`] left it, and a truncated frame is
+    /// not padded.
+    pub fn fcs(mut self, fcs: Crc<u32>) -> Self {
+        self.fcs = Some(fcs);
+        self
+    }
+
+    /// Puts Ethernet's preamble and start delimiter before the frame, as GMII and XGMII carry them.
+    pub fn preamble(mut self, preamble: bool) -> Self {
+        self.preamble = preamble;
         self
     }
 

@@ -9,10 +9,10 @@ use super::{
 };
 use crate::headers::{
     Bth, DcOpcode, Eth, Grh, Ieth, ImmDt, Ipoib, Ipv4, Ipv6, Lrh, MULTICAST_QP, Opcode, Operation,
-    Pfc, Position, Transport, Udp, Vlan, tunnel,
+    Pfc, Position, SrhSegment, Transport, Udp, Vlan, tunnel,
 };
 use crate::layout::{FieldPath, Layout, Scalar, Slot};
-use crate::{Kind, Mac, Route, RouteQuery, Wire, catalog, mad};
+use crate::{Kind, Link, Mac, Route, RouteQuery, Wire, catalog, mad};
 
 const DEFAULT_MTU: usize = 1024;
 /// Where PAUSE and PFC frames go.
@@ -96,14 +96,17 @@ impl Plan {
     }
 
     pub(crate) fn route_query(&self) -> RouteQuery {
-        let destination_ip = self.address(Ipv4::DST.path(), Ipv6::DST.path(), Grh::DGID.path());
+        let stack = &self.stack;
+        let destination_ip =
+            self.address(stack.on_port(Ipv4::DST), stack.on_port(Ipv6::DST), Grh::DGID.path());
+        let next_hop = stack.on_port(Eth::DST);
         RouteQuery {
             wire: self.wire(),
-            source_ip: self.address(Ipv4::SRC.path(), Ipv6::SRC.path(), Grh::SGID.path()),
+            source_ip: self.address(stack.on_port(Ipv4::SRC), stack.on_port(Ipv6::SRC), Grh::SGID.path()),
             destination_ip,
-            vlan: self.given(Vlan::ID).map(|id| id as u16),
-            needs_next_hop: self.stack.count(Eth::LAYOUT) > 0
-                && self.given(Eth::DST).is_none()
+            vlan: self.given(stack.on_port(Vlan::ID)).map(|id| id as u16),
+            needs_next_hop: stack.count(next_hop.layout()) > 0
+                && self.given(next_hop).is_none()
                 && destination_ip.is_some_and(|address| !address.to_canonical().is_multicast()),
         }
     }
@@ -114,10 +117,10 @@ impl Plan {
         let needed = match self.wire()? {
             Wire::Ib => return Some(Lrh::DLID.path()).filter(|dlid| !known(*dlid)),
             Wire::Roce1 => Grh::DGID.path(),
-            Wire::Roce2 => Ipv4::DST.path(),
+            Wire::Roce2 => self.stack.on_port(Ipv4::DST),
         };
         let addressed =
-            self.route_query().destination_ip.is_some() || self.given(Eth::DST).is_some();
+            self.route_query().destination_ip.is_some() || self.given(self.stack.on_port(Eth::DST)).is_some();
         (!addressed).then_some(needed)
     }
 
@@ -197,16 +200,17 @@ impl Plan {
     }
 
     fn imply_addresses(&mut self, route: Route) {
-        self.imply(Eth::SRC, route.source_mac.map(Mac::to_bits));
-        self.imply(Eth::DST, route.next_hop.map(Mac::to_bits));
+        self.imply(self.stack.on_port(Eth::SRC), route.source_mac.map(Mac::to_bits));
+        self.imply(self.stack.on_port(Eth::DST), route.next_hop.map(Mac::to_bits));
         self.imply(Lrh::SLID, route.source_lid);
         let gid = route.source_ip.map(|address| match address {
             IpAddr::V4(address) => address.to_ipv6_mapped(),
             IpAddr::V6(address) => address,
         });
-        self.imply(Ipv4::SRC, gid.and_then(|gid| gid.to_ipv4_mapped()).map(Ipv4Addr::to_bits));
-        self.imply(Ipv6::SRC, gid.map(Ipv6Addr::to_bits));
+        self.imply(self.stack.on_port(Ipv4::SRC), gid.and_then(|gid| gid.to_ipv4_mapped()).map(Ipv4Addr::to_bits));
+        self.imply(self.stack.on_port(Ipv6::SRC), gid.map(Ipv6Addr::to_bits));
         self.imply(Grh::SGID, gid.map(Ipv6Addr::to_bits));
+        self.imply(SrhSegment::ADDRESS, self.given(Ipv6::DST.path().moved_to(&tunnel::OUTER_IPV6)));
 
         let destination = self.address(Ipv4::DST.path(), Ipv6::DST.path(), Grh::DGID.path());
         let group = destination.and_then(|address| Mac::for_multicast(address.to_canonical()));
@@ -331,7 +335,8 @@ impl Plan {
         match path.index() {
             index if index < self.stack.count(layout).max(1) => Ok(()),
             _ if layout.repeats => {
-                refuse(format!("{path} is past the limit of {MAX_VLANS} tags"), "use fewer".into())
+                let noun = if tunnel::plain(layout) == Vlan::LAYOUT { "tags" } else { "in a stack" };
+                refuse(format!("{path} is past the limit of {MAX_VLANS} {noun}"), "use fewer".into())
             }
             _ => refuse(
                 format!("a frame has one {} header", layout.name),
@@ -350,6 +355,16 @@ impl Plan {
             Lrh::LAYOUT,
             Grh::LAYOUT,
         ];
+        let outside = self.layouts().filter(|own| tunnel::is_outside(own));
+        let outside: Vec<&str> = outside.map(|own| own.name).collect();
+        let is_link = [Eth::LAYOUT, Vlan::LAYOUT].contains(&layout);
+        if !outside.is_empty() && (is_link || tunnel::is_outside(layout)) {
+            let help = match is_link {
+                true => format!("it carries bare IP: set outer_{}, or inner=ethernet", layout.name),
+                false => format!("it has {}, and a frame is built with one tunnel", outside.join(", ")),
+            };
+            return ("this tunnel".into(), help);
+        }
         if let Some(wire) = self.wire().filter(|_| of_wire.contains(&tunnel::plain(layout))) {
             let help = match wire {
                 _ if self.stack.link != wire.link() => "`link` replaces the Ethernet header",
@@ -390,7 +405,15 @@ impl Plan {
         let native = self.wire() == Some(Wire::Ib);
         let has_icrc = self.widest_opcode().is_some();
         let has_ip = self.wire() == Some(Wire::Roce2);
+        let is_ethernet = self.stack.link == Link::ETHERNET;
+        let lacks_tunnel = native || self.kind == Kind::Raw;
+        let no_tunnel = "a native or raw frame is not put in a tunnel";
         let absent = [
+            ("fcs", frame.fcs.is_some() && !is_ethernet, "only Ethernet frames have an FCS"),
+            ("preamble", frame.preamble && !is_ethernet, "only Ethernet frames have a preamble"),
+            ("inner", frame.tunnel.inner.is_some() && lacks_tunnel, no_tunnel),
+            ("outer_ip_options", !frame.tunnel.ip_options.is_empty() && lacks_tunnel, no_tunnel),
+            ("tunnel_options", !frame.tunnel.options.is_empty() && lacks_tunnel, no_tunnel),
             ("icrc", frame.icrc.is_some() && !has_icrc, "only frames with a BTH have an ICRC"),
             ("vcrc", frame.vcrc.is_some() && !native, "only native frames (wire=ib) have a VCRC"),
             (

@@ -18,10 +18,10 @@ pub enum Crc<T> {
 }
 
 /// The bits that [`Crc::Bad`] inverts. No known mistake gives this pattern.
-const BAD_BITS: u32 = 0xa5c3_5a3c;
+pub(crate) const BAD_BITS: u32 = 0xa5c3_5a3c;
 
 impl<T: Into<u32>> Crc<T> {
-    fn instead_of(self, right: u32) -> u32 {
+    pub(super) fn instead_of(self, right: u32) -> u32 {
         match self {
             Self::Right => right,
             Self::Bad => right ^ BAD_BITS,

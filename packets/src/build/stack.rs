@@ -1,15 +1,13 @@
 //! Chooses the wire and the headers that go before the BTH.
 
-use super::{Assignment, BuildError, Frame};
-use crate::headers::tunnel::{self, OUTER_IPV4, OUTER_IPV6};
-use crate::headers::{
-    Erspan2, Erspan3, ErspanPlatform, Eth, Gre, GreChecksum, GreKey, GreSequence, Grh, Ipv4, Ipv6,
-    Lrh, Pause, Pfc, Rwh, Sll, Sll2, Udp, Vlan, Vxlan,
-};
-use crate::layout::Layout;
+use super::tunnel::{SEGMENT_ROUTING, Tunnel};
+use super::{Assignment, BuildError, Frame, Inner};
+use crate::headers::tunnel::{self, OUTER_ETH, OUTER_IPV4, OUTER_IPV6};
+use crate::headers::{Eth, Grh, Ipv4, Ipv6, Lrh, Pause, Pfc, Rwh, Sll, Sll2, Udp, Vlan};
+use crate::layout::{FieldPath, Layout};
 use crate::{Kind, Link, Wire};
 
-/// The most VLAN tags that one frame is built with.
+/// The most VLAN tags that one frame is built with; also the most MPLS labels and SRv6 segments.
 pub const MAX_VLANS: usize = 16;
 
 /// Headers in wire order, each with how often it repeats.
@@ -20,9 +18,9 @@ pub(super) struct Stack {
     pub(super) headers: Vec<(&'static Layout, usize)>,
 }
 
-struct Chooser<'a> {
-    values: &'a [Assignment],
-    headers: Vec<(&'static Layout, usize)>,
+pub(super) struct Chooser<'a> {
+    pub(super) values: &'a [Assignment],
+    pub(super) headers: Vec<(&'static Layout, usize)>,
 }
 
 impl Stack {
@@ -30,7 +28,8 @@ impl Stack {
     pub(super) fn choose(frame: &Frame<'_>, values: &mut [Assignment]) -> Result<Self, BuildError> {
         let ipv6 = frame.kind == Kind::RawIpv6 || frame.link == Some(Link::IPV6);
         let ip = settle_ip_version(values, Ipv4::LAYOUT, Ipv6::LAYOUT, ipv6)?;
-        let outer_ip = settle_ip_version(values, &OUTER_IPV4, &OUTER_IPV6, false)?;
+        let srv6 = values.iter().any(|value| SEGMENT_ROUTING.contains(&value.path.layout()));
+        let outer_ip = settle_ip_version(values, &OUTER_IPV4, &OUTER_IPV6, srv6)?;
         let mut chooser = Chooser { values, headers: Vec::with_capacity(8) };
         let wire = chooser.wire(frame)?;
         let link = frame.link.unwrap_or(frame.wire.or(wire).map_or(Link::ETHERNET, Wire::link));
@@ -39,7 +38,7 @@ impl Stack {
             (_, Some(Wire::Ib)) if link != Link::INFINIBAND => return Err(wrong_link(frame, link)),
             (kind, Some(Wire::Ib)) => chooser.native(kind),
             (kind, _) => {
-                chooser.link(link, wire, outer_ip).ok_or_else(|| wrong_link(frame, link))?;
+                chooser.link(frame, link, wire, outer_ip)?;
                 match (kind, wire) {
                     (Kind::Pfc, _) => chooser.push(Pfc::LAYOUT),
                     (Kind::Pause, _) => chooser.push(Pause::LAYOUT),
@@ -54,18 +53,29 @@ impl Stack {
     pub(super) fn count(&self, layout: &Layout) -> usize {
         self.headers.iter().find(|(own, _)| *own == layout).map_or(0, |(_, count)| *count)
     }
+
+    /// The field that stands for `field` on a port. A tunnel with no Ethernet inside it travels
+    /// by its outer addresses, so those are the ones that a port supplies.
+    pub(super) fn on_port(&self, field: impl Into<FieldPath>) -> FieldPath {
+        let field = field.into();
+        let is_ip = [Ipv4::LAYOUT, Ipv6::LAYOUT].contains(&field.layout());
+        let moves = self.count(Eth::LAYOUT) == 0
+            && self.count(&OUTER_ETH) > 0
+            && (!is_ip || self.count(&OUTER_IPV4) + self.count(&OUTER_IPV6) > 0);
+        if moves { field.moved_to(tunnel::outer(field.layout())) } else { field }
+    }
 }
 
 impl Chooser<'_> {
-    fn uses(&self, layout: &Layout) -> bool {
+    pub(super) fn uses(&self, layout: &Layout) -> bool {
         self.values.iter().any(|value| value.path.layout() == layout)
     }
 
-    fn push(&mut self, layout: &'static Layout) {
+    pub(super) fn push(&mut self, layout: &'static Layout) {
         self.headers.push((layout, 1));
     }
 
-    fn push_if_used(&mut self, layout: &'static Layout) {
+    pub(super) fn push_if_used(&mut self, layout: &'static Layout) {
         if self.uses(layout) {
             self.push(layout);
         }
@@ -96,55 +106,43 @@ impl Chooser<'_> {
         }
     }
 
-    /// All that goes before the packet's IP header or GRH. `None` if `link` cannot carry it.
-    fn link(&mut self, link: Link, wire: Option<Wire>, outer_ip: &'static Layout) -> Option<()> {
-        let tunnelled = self.values.iter().any(|value| tunnel::is_outside(value.path.layout()));
-        let role = if tunnelled { tunnel::outer } else { |layout| layout };
+    /// All that goes before the packet's IP header or GRH.
+    fn link(
+        &mut self,
+        frame: &Frame<'_>,
+        link: Link,
+        wire: Option<Wire>,
+        outer_ip: &'static Layout,
+    ) -> Result<(), BuildError> {
+        let tunnel = self.choose_tunnel(frame, wire)?;
+        let role = if tunnel.is_some() { tunnel::outer } else { |layout| layout };
+        let starts_with_ip = tunnel.map_or(wire == Some(Wire::Roce2), Tunnel::starts_with_ip);
         let first = match link {
             Link::ETHERNET => Some(role(Eth::LAYOUT)),
             Link::SLL => Some(Sll::LAYOUT),
             Link::SLL2 => Some(Sll2::LAYOUT),
-            Link::RAW_IP | Link::IPV4 | Link::IPV6 if tunnelled || wire == Some(Wire::Roce2) => {
-                None
-            }
-            _ => return None,
+            Link::RAW_IP | Link::IPV4 | Link::IPV6 if starts_with_ip => None,
+            _ => return Err(wrong_link(frame, link)),
         };
         if let Some(first) = first {
             self.push(first);
-            self.tags(role(Vlan::LAYOUT));
+            self.push_repeats(role(Vlan::LAYOUT), 0);
         }
-        if tunnelled {
-            self.push(outer_ip);
-            self.tunnel();
-            self.push(Eth::LAYOUT);
-            self.tags(Vlan::LAYOUT);
+        if let Some(tunnel) = tunnel {
+            self.push_tunnel(tunnel, outer_ip);
+            if tunnel.inner == Inner::Ethernet {
+                self.push(Eth::LAYOUT);
+                self.push_repeats(Vlan::LAYOUT, 0);
+            }
         }
-        Some(())
+        Ok(())
     }
 
-    fn tags(&mut self, layout: &'static Layout) {
+    /// Adds as many of a header as its fields' indices ask for, and at least `least`.
+    pub(super) fn push_repeats(&mut self, layout: &'static Layout, least: usize) {
         let set = self.values.iter().filter(|value| value.path.layout() == layout);
-        let last = set.map(|value| value.path.index()).max();
-        self.headers.extend(last.map(|last| (layout, MAX_VLANS.min(last + 1))));
-    }
-
-    fn tunnel(&mut self) {
-        if self.uses(Vxlan::LAYOUT) || self.uses(&tunnel::OUTER_UDP) {
-            self.headers.extend([(&tunnel::OUTER_UDP, 1), (Vxlan::LAYOUT, 1)]);
-            return;
-        }
-        self.push(Gre::LAYOUT);
-        self.push_if_used(GreChecksum::LAYOUT);
-        self.push_if_used(GreKey::LAYOUT);
-        if self.uses(Erspan2::LAYOUT) {
-            self.headers.extend([(GreSequence::LAYOUT, 1), (Erspan2::LAYOUT, 1)]);
-            return;
-        }
-        self.push_if_used(GreSequence::LAYOUT);
-        if self.uses(Erspan3::LAYOUT) || self.uses(ErspanPlatform::LAYOUT) {
-            self.push(Erspan3::LAYOUT);
-            self.push_if_used(ErspanPlatform::LAYOUT);
-        }
+        let count = set.map(|value| value.path.index() + 1).fold(least, usize::max);
+        self.headers.extend((count > 0).then_some((layout, count.min(MAX_VLANS))));
     }
 }
 

@@ -48,7 +48,7 @@ impl Packet<'_> {
             region: self.region.filter(|_| !self.is_cut()),
             vcrc: self.vcrc,
             end: self.end(),
-            outer_end: self.record().bytes.len(),
+            outer_end: self.tunnel_end.map_or(self.record().bytes.len(), |end| end as usize),
         }
     }
 

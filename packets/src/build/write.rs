@@ -4,24 +4,22 @@ use super::seal::{Seal, Sealed};
 use super::{Assignment, BuildError, Frame, MAX_FRAME_BYTES, Plan};
 use crate::crc::{Framing, ICRC_SIZE, VCRC_SIZE};
 use crate::dissect::{Layers, Region};
-use crate::headers::tunnel::{self, OUTER_UDP, VXLAN_PORT};
+use crate::headers::tunnel::{OUTER_IPV4, OUTER_IPV6};
 use crate::headers::{
-    Bth, DcOpcode, Erspan2, Erspan3, ErspanPlatform, Eth, EtherType, Gre, GreChecksum, GreKey,
-    GreSequence, Grh, IpProtocol, Ipv4, Ipv6, Lrh, NextHeader, Opcode, Operation, Pause, Pfc,
-    Position, RdOrDc, Reth, Rwh, Sll, Sll2, Transport, Udp, Vlan,
+    Bth, DcOpcode, Eth, Geneve, Opcode, Operation, Position, RdOrDc, Reth, SrhSegment, Transport, Udp,
 };
 use crate::layout::{FieldPath, Layout};
 use crate::{Kind, Packet, Psn, Record, Wire};
 
 /// A packet that is being written.
-struct Draft<'a> {
-    plan: &'a Plan,
-    bytes: &'a mut Vec<u8>,
-    layers: Layers,
+pub(super) struct Draft<'a> {
+    pub(super) plan: &'a Plan,
+    pub(super) bytes: &'a mut Vec<u8>,
+    pub(super) layers: Layers,
     region: Option<Region>,
     vcrc: Option<usize>,
     /// Where the packet ends, before the VCRC and the trailer.
-    end: usize,
+    pub(super) end: usize,
 }
 
 impl Plan {
@@ -39,7 +37,7 @@ impl Plan {
             Draft { plan: self, bytes, layers: Layers::new(), region: None, vcrc: None, end: 0 };
         draft.headers(frame, opcode, position);
         let pad = draft.body(frame, index)?;
-        draft.derive_links(frame.ip_options.len())?;
+        draft.derive_links(frame)?;
         if let Some(opcode) = opcode {
             let size = frame.payload.as_ref().unwrap_or(&self.filler).size();
             draft.derive_transport(opcode, pad, size + self.payload_header_bytes() as u64)?;
@@ -48,6 +46,9 @@ impl Plan {
         draft.continue_message(index, position);
         draft.seal(frame);
         frame.damage.apply(bytes)?;
+        if frame.fcs.is_some() || frame.preamble {
+            add_line_framing(frame, bytes);
+        }
 
         let mut record = Record::new(self.stack.link, bytes).at(frame.time.unwrap_or_default());
         record.orig_len = frame.orig_len.unwrap_or(record.orig_len);
@@ -76,6 +77,20 @@ impl Plan {
     }
 }
 
+/// Adds what a MAC puts around a frame.
+fn add_line_framing(frame: &Frame<'_>, bytes: &mut Vec<u8>) {
+    const PREAMBLE: [u8; 8] = [0x55, 0x55, 0x55, 0x55, 0x55, 0x55, 0x55, 0xd5];
+    if let Some(fcs) = frame.fcs {
+        if frame.damage.truncate.is_none() {
+            bytes.resize(bytes.len().max(Eth::MIN_FRAME), 0);
+        }
+        bytes.extend(fcs.instead_of(crc32fast::hash(bytes)).to_le_bytes());
+    }
+    if frame.preamble {
+        bytes.splice(..0, PREAMBLE);
+    }
+}
+
 impl Draft<'_> {
     fn push(&mut self, layout: &'static Layout, count: usize) {
         let placed = self.layers.push(layout, self.bytes.len(), count, layout.size());
@@ -91,6 +106,11 @@ impl Draft<'_> {
                 self.bytes.extend_from_slice(&frame.ip_options);
             }
             self.push(layout, *count);
+            if [&OUTER_IPV4, &OUTER_IPV6].contains(layout) {
+                self.bytes.extend_from_slice(&frame.tunnel.ip_options);
+            } else if [Geneve::LAYOUT, SrhSegment::LAYOUT].contains(layout) {
+                self.bytes.extend_from_slice(&frame.tunnel.options);
+            }
         }
         let Some(opcode) = opcode else { return };
         let (framing, start) = covered;
@@ -153,7 +173,7 @@ impl Draft<'_> {
     }
 
     /// Fills in a derived field. One that is too wide is an error, unless the user has set it.
-    fn derive(
+    pub(super) fn derive(
         &mut self,
         field: impl Into<FieldPath>,
         header: (&'static Layout, usize),
@@ -172,57 +192,6 @@ impl Draft<'_> {
         ))
         .help("a message kind, such as rc-write or rc-send, splits its payload at `mtu`")
         .about("payload"))
-    }
-
-    /// Fills in what each header says about those after it.
-    fn derive_links(&mut self, ip_options: usize) -> Result<(), BuildError> {
-        for (position, (layout, count)) in self.plan.stack.headers.iter().enumerate() {
-            let Some((_, at)) = self.layers.start(position) else { break };
-            let next = self.layers.start(position + 1).map(|(next, _)| tunnel::plain(next));
-            let plain = tunnel::plain(layout);
-            let length = if *layout == plain { self.end } else { self.bytes.len() } - at;
-            let header = (*layout, at);
-            if let Some(field) = type_field(plain) {
-                for tag in 0..*count {
-                    let next = if tag + 1 < *count { EtherType::VLAN } else { ether_type(next) };
-                    self.derive(field, (layout, at + tag * layout.size()), next.0.into())?;
-                }
-            } else if plain == Ipv4::LAYOUT {
-                let options = if *layout == plain { ip_options } else { 0 };
-                self.derive(Ipv4::IHL, header, (Ipv4::SIZE + options) / 4)?;
-                self.derive(Ipv4::LEN, header, length)?;
-                self.derive(Ipv4::PROTO, header, ip_protocol(next).0.into())?;
-            } else if plain == Ipv6::LAYOUT {
-                self.derive(Ipv6::LEN, header, length - Ipv6::SIZE)?;
-                self.derive(Ipv6::PROTO, header, ip_protocol(next).0.into())?;
-            } else if plain == Udp::LAYOUT {
-                self.derive(Udp::LEN, header, length)?;
-            } else if plain == Grh::LAYOUT {
-                self.derive(Grh::PAY_LEN, header, length - Grh::SIZE)?;
-            } else if plain == Lrh::LAYOUT {
-                self.derive(Lrh::LNH, header, link_next_header(next).0.into())?;
-                self.derive(Lrh::PKT_LEN, header, length / 4)?;
-            } else if plain == Gre::LAYOUT {
-                self.derive_gre(at);
-            }
-        }
-        self.apply(&Assignment::number(Udp::DPORT.path().moved_to(&OUTER_UDP), VXLAN_PORT));
-        Ok(())
-    }
-
-    fn derive_gre(&mut self, at: usize) {
-        let has = |layout| self.plan.stack.count(layout) > 0;
-        let Some(gre) = Gre::view_mut(&mut self.bytes[at..]) else { return };
-        gre.set_has_checksum(has(GreChecksum::LAYOUT));
-        gre.set_has_key(has(GreKey::LAYOUT));
-        gre.set_has_sequence(has(GreSequence::LAYOUT));
-        gre.set_type(match (has(Erspan2::LAYOUT), has(Erspan3::LAYOUT)) {
-            (true, _) => EtherType::ERSPAN,
-            (_, true) => EtherType::ERSPAN3,
-            _ => EtherType::BRIDGED,
-        });
-        let platform = Assignment::number(Erspan3::HAS_PLATFORM, has(ErspanPlatform::LAYOUT));
-        self.apply(&platform);
     }
 
     fn derive_transport(
@@ -256,7 +225,7 @@ impl Draft<'_> {
 
     /// A message's packets each have only some of its headers.
     #[inline]
-    fn apply(&mut self, value: &Assignment) {
+    pub(super) fn apply(&mut self, value: &Assignment) {
         if let Some(at) = self.layers.find(value.path.layout(), value.path.index()) {
             value.apply(&mut self.bytes[at..]);
         }
@@ -283,41 +252,4 @@ impl Draft<'_> {
             }
         });
     }
-}
-
-fn lookup<T: Copy>(table: &[(&Layout, T)], layout: Option<&Layout>) -> Option<T> {
-    table.iter().find(|(key, _)| Some(*key) == layout).map(|(_, value)| *value)
-}
-
-/// The field that holds the next header's EtherType.
-fn type_field(layout: &Layout) -> Option<FieldPath> {
-    [Eth::TYPE, Vlan::TYPE, Sll::TYPE, Sll2::TYPE]
-        .map(FieldPath::from)
-        .into_iter()
-        .find(|field| field.layout() == layout)
-}
-
-fn ether_type(next: Option<&Layout>) -> EtherType {
-    let types = [
-        (Vlan::LAYOUT, EtherType::VLAN),
-        (Ipv6::LAYOUT, EtherType::IPV6),
-        (Grh::LAYOUT, EtherType::ROCE),
-        (Pfc::LAYOUT, EtherType::MAC_CONTROL),
-        (Pause::LAYOUT, EtherType::MAC_CONTROL),
-    ];
-    lookup(&types, next).unwrap_or(EtherType::IPV4)
-}
-
-fn ip_protocol(next: Option<&Layout>) -> IpProtocol {
-    lookup(&[(Udp::LAYOUT, IpProtocol::UDP), (Gre::LAYOUT, IpProtocol::GRE)], next)
-        .unwrap_or(IpProtocol::NONE)
-}
-
-fn link_next_header(next: Option<&Layout>) -> NextHeader {
-    let headers = [
-        (Rwh::LAYOUT, NextHeader::RAW),
-        (Ipv6::LAYOUT, NextHeader::IPV6),
-        (Grh::LAYOUT, NextHeader::GLOBAL),
-    ];
-    lookup(&headers, next).unwrap_or(NextHeader::LOCAL)
 }

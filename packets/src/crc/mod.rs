@@ -7,11 +7,15 @@ mod coverage;
 mod fold;
 #[cfg(feature = "std")]
 mod mistake;
+#[cfg(feature = "std")]
+mod rewind;
+#[cfg(feature = "std")]
+mod rewrite;
 
 pub use coverage::Coverage;
 pub(crate) use coverage::Framing;
 #[cfg(feature = "std")]
-pub use mistake::Mistake;
+pub use {mistake::Mistake, rewrite::Rewrite};
 
 /// Bytes in an ICRC.
 pub const ICRC_SIZE: usize = 4;
@@ -93,6 +97,14 @@ pub struct Comparison<T> {
     pub found: T,
     /// What its bytes give.
     pub expected: T,
+}
+
+#[cfg(feature = "std")]
+impl Comparison<u32> {
+    /// The bits in which the two differ.
+    fn difference(self) -> u32 {
+        self.found ^ self.expected
+    }
 }
 
 #[cfg(all(test, feature = "std"))]

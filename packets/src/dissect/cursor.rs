@@ -13,12 +13,11 @@ pub(crate) struct Cursor<'p, 'a> {
     pub(super) at: usize,
     /// Where headers must end, as on the wire.
     pub(super) limit: usize,
-    pub(super) tunnels: usize,
 }
 
 impl<'p, 'a> Cursor<'p, 'a> {
     pub(super) fn run(packet: &'p mut Packet<'a>) {
-        let mut cursor = Self { limit: packet.end, packet, at: 0, tunnels: 0 };
+        let mut cursor = Self { limit: packet.end, packet, at: 0 };
         if let Err(stop) = cursor.link() {
             cursor.packet.stop = Some(stop);
         }

@@ -1,16 +1,9 @@
-//! From the first byte to the start of InfiniBand: Ethernet, tags, IP, UDP and tunnels.
+//! From the first byte to the start of InfiniBand: Ethernet, tags, IP and UDP.
 
 use super::{Cursor, Stop, decode_as};
 use crate::crc::Framing;
-use crate::headers::tunnel::{LINUX_VXLAN_PORT, VXLAN_PORT};
-use crate::headers::{
-    Erspan2, Erspan3, ErspanPlatform, Eth, EtherType, Gre, GreChecksum, GreKey, GreSequence,
-    IpProtocol, Ipv4, Ipv6, Pause, Pfc, ROCE_PORT, Sll, Sll2, Udp, Vlan, Vxlan,
-};
+use crate::headers::{Eth, EtherType, IpProtocol, Ipv4, Ipv6, Pause, Pfc, ROCE_PORT, Sll, Sll2, Udp, Vlan};
 use crate::{Kind, Link};
-
-/// The most tunnels, one inside the other, that the dissector enters.
-pub const MAX_TUNNELS: usize = 2;
 
 /// An IP header that was just read.
 #[derive(Clone, Copy)]
@@ -37,13 +30,13 @@ impl Cursor<'_, '_> {
         self.after_link(next)
     }
 
-    fn ip_version(&self) -> Result<EtherType, Stop> {
+    pub(super) fn ip_version(&self) -> Result<EtherType, Stop> {
         let version = Ipv4::VERSION.path().get(self.peek("ip", 1)?);
         Ok(if version == Some(6) { EtherType::IPV6 } else { EtherType::IPV4 })
     }
 
     #[inline(always)]
-    fn after_link(&mut self, mut next: EtherType) -> Result<(), Stop> {
+    pub(super) fn after_link(&mut self, mut next: EtherType) -> Result<(), Stop> {
         if next.is_vlan() {
             next = self.vlans()?;
         }
@@ -52,6 +45,7 @@ impl Cursor<'_, '_> {
             EtherType::IPV6 => self.ipv6(),
             EtherType::ROCE => self.roce1(),
             EtherType::MAC_CONTROL => self.mac_control(),
+            EtherType::MPLS | EtherType::MPLS_MULTICAST => self.tunnel_to(next, self.limit),
             _ => Err(Stop::Foreign),
         }
     }
@@ -106,23 +100,41 @@ impl Cursor<'_, '_> {
         let start = self.at;
         let ip = self.take::<Ipv6>()?;
         let end = self.at + usize::from(ip.len());
-        let mut next = ip.proto();
-        while let IpProtocol::HOP_BY_HOP | IpProtocol::ROUTING | IpProtocol::DESTINATION_OPTIONS =
-            next
-        {
-            let extension = self.peek("ip options", 2)?;
-            next = IpProtocol(extension[0]);
-            self.skip("ip options", (usize::from(extension[1]) + 1) * 8)?;
-        }
+        let next = match ip.proto() {
+            IpProtocol::UDP => IpProtocol::UDP,
+            other => self.ipv6_extensions(other)?,
+        };
         self.after_ip(next, Network { framing: Framing::Ipv6, start, end })
+    }
+
+    /// Passes any extension headers, and gives the protocol after them.
+    fn ipv6_extensions(&mut self, mut next: IpProtocol) -> Result<IpProtocol, Stop> {
+        const PART: &str = "ip options";
+        // Each starts with the next protocol, and all but a fragment's with their own length.
+        loop {
+            let units = || self.peek(PART, 2).map(|start| usize::from(start[1]));
+            let len = match next {
+                IpProtocol::HOP_BY_HOP | IpProtocol::ROUTING | IpProtocol::DESTINATION_OPTIONS => {
+                    (units()? + 1) * 8
+                }
+                IpProtocol::AUTHENTICATION => (units()? + 2) * 4,
+                // Only the fragment at offset 0 has the headers.
+                IpProtocol::FRAGMENT if matches!(self.peek(PART, 4)?, [_, _, 0, 0..8]) => 8,
+                _ => return Ok(next),
+            };
+            let is_routing = next == IpProtocol::ROUTING;
+            next = IpProtocol(self.peek(PART, 1)?[0]);
+            if !(is_routing && self.segment_routing(len)?) {
+                self.skip(PART, len)?;
+            }
+        }
     }
 
     #[inline(always)]
     fn after_ip(&mut self, next: IpProtocol, network: Network) -> Result<(), Stop> {
         match next {
             IpProtocol::UDP => self.udp(network),
-            IpProtocol::GRE => self.gre(network),
-            _ => Err(Stop::Foreign),
+            _ => self.ip_tunnel(next, network.end),
         }
     }
 
@@ -139,69 +151,12 @@ impl Cursor<'_, '_> {
             port if decode_as::roce_ports().any(|added| added == port) => {
                 self.roce2_on_added_port(network, start + usize::from(udp.len()))
             }
-            VXLAN_PORT | LINUX_VXLAN_PORT => {
-                self.take::<Vxlan>()?;
-                self.mirrored(network, false, true)
-            }
-            _ => Err(Stop::Foreign),
+            port => self.udp_tunnel(port, network.end),
         }
     }
 
     #[inline(never)]
     fn roce2_on_added_port(&mut self, network: Network, udp_end: usize) -> Result<(), Stop> {
         self.roce2(network.framing, network.start, [network.end, udp_end])
-    }
-
-    #[cold]
-    fn gre(&mut self, network: Network) -> Result<(), Stop> {
-        let gre = self.take::<Gre>()?;
-        if gre.has_routing() || gre.version() != 0 {
-            return Err(Stop::Foreign);
-        }
-        for (present, layout) in [
-            (gre.has_checksum(), GreChecksum::LAYOUT),
-            (gre.has_key(), GreKey::LAYOUT),
-            (gre.has_sequence(), GreSequence::LAYOUT),
-        ] {
-            if present {
-                self.take_run(layout, 1, layout.size())?;
-            }
-        }
-        match gre.r#type() {
-            // Type I has no header of its own, and shows itself by having no sequence number.
-            EtherType::ERSPAN if gre.has_sequence() => {
-                let cut = self.take::<Erspan2>()?.truncated();
-                self.mirrored(network, cut, true)
-            }
-            EtherType::ERSPAN3 => {
-                let erspan = self.take::<Erspan3>()?;
-                if erspan.has_platform() {
-                    self.take::<ErspanPlatform>()?;
-                }
-                self.mirrored(network, erspan.truncated(), erspan.frame_type() == 0)
-            }
-            EtherType::ERSPAN | EtherType::BRIDGED | EtherType::MELLANOX_MIRROR => {
-                self.mirrored(network, false, true)
-            }
-            _ => Err(Stop::Foreign),
-        }
-    }
-
-    /// The frame inside a tunnel. One that the switch `cut` is longer than it looks, like a
-    /// snapped one.
-    #[cold]
-    fn mirrored(&mut self, outer: Network, cut: bool, ethernet: bool) -> Result<(), Stop> {
-        self.tunnels += 1;
-        if self.tunnels > MAX_TUNNELS {
-            return Err(Stop::TooDeep);
-        }
-        if cut {
-            self.limit = self.at + usize::from(u16::MAX);
-        } else if (self.at..self.limit).contains(&outer.end) {
-            self.limit = outer.end;
-        }
-        self.packet.layers.enter_tunnel();
-        let next = if ethernet { self.take::<Eth>()?.r#type() } else { self.ip_version()? };
-        self.after_link(next)
     }
 }

@@ -8,6 +8,7 @@ mod link;
 pub(crate) mod payload;
 mod probe;
 mod transport;
+mod tunnel;
 
 use core::fmt;
 use core::net::IpAddr;
@@ -16,7 +17,7 @@ use core::ops::Range;
 pub(crate) use cursor::Cursor;
 pub(crate) use layers::Layers;
 pub use layers::{Layer, MAX_HEADERS};
-pub use link::MAX_TUNNELS;
+pub use tunnel::MAX_TUNNELS;
 
 use crate::crc::{self, Comparison, Coverage, Framing, ICRC_SIZE, VCRC_SIZE, Verdict};
 use crate::headers::{Bth, Grh, Ipv4, Ipv6, Opcode, Operation, Position, Transport};
@@ -53,6 +54,10 @@ pub struct Packet<'a> {
     pub(crate) vcrc: Option<usize>,
     stop: Option<Stop>,
     is_cut: bool,
+    /// How many tunnels were entered.
+    tunnels: u8,
+    /// Where a tunnel's packet ends, if bytes such as an FCS follow it.
+    pub(crate) tunnel_end: Option<u32>,
 }
 
 /// The offsets that the ICRC depends on.
@@ -149,6 +154,8 @@ impl<'a> Packet<'a> {
             vcrc: None,
             stop: None,
             is_cut: false,
+            tunnels: 0,
+            tunnel_end: None,
         }
     }
 

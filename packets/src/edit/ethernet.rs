@@ -1,6 +1,7 @@
 //! Takes a recorded packet out of whatever carried it, so that it can go on an Ethernet port.
 
-use crate::headers::{Eth, EtherType, Ipv6, Sll, Sll2};
+use crate::headers::tunnel::OUTER_ETH;
+use crate::headers::{Erspan3, Eth, EtherType, Ipv6, Sll, Sll2};
 use crate::{Link, Mac, Packet, Record};
 
 /// A frame from [`to_ethernet`].
@@ -16,7 +17,7 @@ pub struct Unwrapped<'a> {
 }
 
 /// The frame as plain Ethernet, in `buffer`: a cooked or raw-IP frame gets an Ethernet header, and
-/// an RDMA frame loses the mirror around it and the padding and FCS after it. `None` if the link
+/// an RDMA frame loses the tunnel or mirror around it and the padding and FCS after it. `None` if the link
 /// type has no Ethernet form.
 pub fn to_ethernet<'b>(packet: &Packet<'_>, buffer: &'b mut Vec<u8>) -> Option<Unwrapped<'b>> {
     let record = packet.record();
@@ -31,9 +32,14 @@ pub fn to_ethernet<'b>(packet: &Packet<'_>, buffer: &'b mut Vec<u8>) -> Option<U
                 let (start, next, source) = without_ethernet(packet, is_rdma)?;
                 let mut eth = Eth::default();
                 eth.set_type(next);
+                // An IP tunnel's MACs are those of the link. A mirror's belong to its collector.
+                let outer = packet.layer(&OUTER_ETH, 0).and_then(|outer| Eth::view(outer.bytes));
+                let outer = outer.filter(|_| is_rdma && packet.header::<Erspan3>().is_none());
+                let source = source.or(outer.map(Eth::src));
                 source.into_iter().for_each(|source| eth.set_src(source));
+                outer.into_iter().for_each(|outer| eth.set_dst(outer.dst()));
                 buffer.extend_from_slice(eth.as_bytes());
-                (start, source.is_some(), false)
+                (start, source.is_some(), outer.is_some())
             }
         };
     let orig_len = (buffer.len() + end - start) as u32;
@@ -50,8 +56,7 @@ fn without_ethernet(packet: &Packet<'_>, is_rdma: bool) -> Option<(usize, EtherT
     let mac = |address: &[u8], len: usize| {
         address.first_chunk().filter(|_| len == 6).map(|octets| Mac(*octets))
     };
-    let mirrored =
-        is_rdma && packet.layers().any(|layer| crate::headers::tunnel::is_outside(layer.layout));
+    let mirrored = is_rdma && packet.is_tunnelled();
     if let Some(sll) = packet.header::<Sll>().filter(|_| !mirrored) {
         return Some((Sll::SIZE, sll.r#type(), mac(sll.address(), sll.address_len().into())));
     }

@@ -15,6 +15,8 @@ open_enum! {
         IPV6 = 0x86dd,
         /// PAUSE and PFC.
         MAC_CONTROL = 0x8808,
+        MPLS = 0x8847,
+        MPLS_MULTICAST = 0x8848,
         /// The outer tag of 802.1ad.
         SERVICE_VLAN = 0x88a8,
         /// ERSPAN type I or II.
@@ -30,6 +32,24 @@ open_enum! {
 }
 
 impl EtherType {
+    /// The types that the dissector follows after an Ethernet header.
+    pub const FOLLOWED: &[Self] = &[
+        Self::IPV4,
+        Self::IPV6,
+        Self::ROCE,
+        Self::MAC_CONTROL,
+        Self::VLAN,
+        Self::SERVICE_VLAN,
+        Self::OLD_SERVICE_VLAN,
+        Self::MPLS,
+        Self::MPLS_MULTICAST,
+    ];
+
+    /// Whether GRE of this type holds a switch's copy of a frame.
+    pub(crate) fn is_mirror(self) -> bool {
+        matches!(self, Self::ERSPAN | Self::ERSPAN3 | Self::MELLANOX_MIRROR)
+    }
+
     /// Whether a VLAN tag follows.
     #[inline]
     pub fn is_vlan(self) -> bool {

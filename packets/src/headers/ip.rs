@@ -2,6 +2,7 @@
 
 use core::net::{Ipv4Addr, Ipv6Addr};
 
+use super::EtherType;
 use crate::layout::{Hex, layout, open_enum};
 
 /// The UDP destination port of RoCE v2.
@@ -13,16 +14,32 @@ open_enum! {
         HOP_BY_HOP = 0,
         ICMP = 1,
         IGMP = 2,
+        IPV4 = 4,
         TCP = 6,
         UDP = 17,
         /// The InfiniBand transport headers.
         BTH = 0x1b,
+        IPV6 = 41,
         ROUTING = 43,
         FRAGMENT = 44,
         GRE = 47,
+        AUTHENTICATION = 51,
         ICMPV6 = 58,
         NONE = 59,
         DESTINATION_OPTIONS = 60,
+        ETHERNET = 143,
+    }
+}
+
+impl IpProtocol {
+    /// What follows, if that is a whole IP packet or Ethernet frame.
+    pub(crate) fn carried(self) -> Option<EtherType> {
+        match self {
+            Self::IPV4 => Some(EtherType::IPV4),
+            Self::IPV6 => Some(EtherType::IPV6),
+            Self::ETHERNET => Some(EtherType::BRIDGED),
+            _ => None,
+        }
     }
 }
 

@@ -24,12 +24,21 @@ pub use transport::{
 };
 pub use tunnel::{
     Erspan2, Erspan3, ErspanPlatform, Gre, GreChecksum, GreKey, GreSequence, LINUX_VXLAN_PORT,
-    VXLAN_PORT, Vxlan,
+    VXLAN_PORT, Vxlan, GENEVE_PORT, Geneve, MPLS_PORT, MellanoxMirror, Mpls, MplsControlWord, Srh, SrhSegment,
 };
 
 use crate::layout::Layout;
 
-pub(crate) static LAYOUTS: &[&Layout] = &[
+/// Every header of this module. A new one goes into the list below, or into the tunnels' own.
+pub(crate) static LAYOUTS: &[&Layout] = &{
+    let mut all = [Eth::LAYOUT; PACKET_LAYOUTS.len() + tunnel::LAYOUTS.len()];
+    let (own, tunnels) = all.split_at_mut(PACKET_LAYOUTS.len());
+    own.copy_from_slice(PACKET_LAYOUTS);
+    tunnels.copy_from_slice(tunnel::LAYOUTS);
+    all
+};
+
+static PACKET_LAYOUTS: &[&Layout] = &[
     Eth::LAYOUT,
     Vlan::LAYOUT,
     Ipv4::LAYOUT,
@@ -59,17 +68,4 @@ pub(crate) static LAYOUTS: &[&Layout] = &[
     Ipoib::LAYOUT,
     Sll::LAYOUT,
     Sll2::LAYOUT,
-    &tunnel::OUTER_ETH,
-    &tunnel::OUTER_VLAN,
-    &tunnel::OUTER_IPV4,
-    &tunnel::OUTER_IPV6,
-    &tunnel::OUTER_UDP,
-    Vxlan::LAYOUT,
-    Gre::LAYOUT,
-    GreChecksum::LAYOUT,
-    GreKey::LAYOUT,
-    GreSequence::LAYOUT,
-    Erspan2::LAYOUT,
-    Erspan3::LAYOUT,
-    ErspanPlatform::LAYOUT,
 ];

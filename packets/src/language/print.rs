@@ -35,7 +35,14 @@ fn write_frame(frame: &Frame<'_>, name: Namer<'_>, out: &mut String) -> fmt::Res
         write!(out, " {}=", assignment.path)?;
         write_value(assignment.path, &assignment.value, name, out);
     }
-    bytes_setting(out, "ip_options", Some(&frame.ip_options).filter(|bytes| !bytes.is_empty()));
+    setting(out, "inner", frame.tunnel.inner.map(|inner| inner.name()))?;
+    for (name, bytes) in [
+        ("outer_ip_options", &frame.tunnel.ip_options),
+        ("tunnel_options", &frame.tunnel.options),
+        ("ip_options", &frame.ip_options),
+    ] {
+        bytes_setting(out, name, Some(bytes).filter(|bytes| !bytes.is_empty()));
+    }
     setting(out, "mtu", frame.mtu)?;
     if let Some(payload) = &frame.payload {
         out.push_str(" payload=");
@@ -47,6 +54,8 @@ fn write_frame(frame: &Frame<'_>, name: Namer<'_>, out: &mut String) -> fmt::Res
     bytes_setting(out, "trailer", Some(&frame.trailer).filter(|bytes| !bytes.is_empty()));
     frame.damage.flips.iter().try_for_each(|(byte, bit)| write!(out, " flip={byte}.{bit}"))?;
     setting(out, "truncate", frame.damage.truncate)?;
+    setting(out, "fcs", frame.fcs.map(|crc| crc_text(crc, u32::to_le_bytes)))?;
+    setting(out, "preamble", frame.preamble.then_some(1))?;
     setting(out, "orig_len", frame.orig_len)
 }
 

@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::names::{parse_wire, unknown_name};
+use super::names::{choose, parse_wire, unknown_name};
 use super::psn_runs::PsnRuns;
 use super::quantity::parse_time;
 use super::sweep::Sweep;
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::build::Assignment;
 use crate::mad::Mad;
-use crate::{BuildError, Frame, Kind, Timestamp};
+use crate::{BuildError, Frame, Inner, Kind, Timestamp};
 
 /// The most fields and settings in one line. Each is looked for among the others.
 pub const MAX_LINE_FIELDS: usize = 8192;
@@ -28,10 +28,15 @@ pub const SETTINGS: &[(&str, &str)] = &[
     ("vcrc", "ok (default), bad, or 0x and the two bytes in wire order"),
     ("padding", "bytes after the payload, in place of the zeros that fill its last word"),
     ("ip_options", "IPv4 options or IPv6 extension headers, as bytes"),
+    ("inner", "what a tunnel carries: ethernet, or ip (default in srh and mpls)"),
+    ("outer_ip_options", "IPv4 options or IPv6 extension headers after outer_ip, as bytes"),
+    ("tunnel_options", "Geneve's options or an SRH's TLVs, as bytes"),
     ("flip", "BYTE.BIT to invert after sealing; bit 0 is the least significant"),
     ("truncate", "the length to cut the frame to after sealing"),
     ("link", "the link type: ethernet, infiniband, sll, sll2, raw-ip, ipv4, ipv6, erf or a number"),
     ("trailer", "bytes after the packet, such as Ethernet's padding and FCS"),
+    ("fcs", "ok, bad, or 0x and four bytes: pads to 60 bytes and appends Ethernet's FCS"),
+    ("preamble", "1 puts Ethernet's preamble and start delimiter before the frame"),
     ("orig_len", "the frame's length before a recording snapped it"),
     ("time", "seconds since the epoch, with up to nine decimals"),
 ];
@@ -180,6 +185,14 @@ impl Spec {
             "vcrc" => frame.vcrc = Some(parse_crc(value, u16::from_le_bytes)?),
             "padding" => frame.padding = Some(parse_bytes(value)?),
             "ip_options" => frame.ip_options = parse_bytes(value)?,
+            "inner" => {
+                let choices = [Inner::Ethernet, Inner::Ip].map(|inner| (inner.name(), inner));
+                frame.tunnel.inner = Some(choose(value, "what a tunnel carries", &choices)?);
+            }
+            "outer_ip_options" => frame.tunnel.ip_options = parse_bytes(value)?,
+            "tunnel_options" => frame.tunnel.options = parse_bytes(value)?,
+            "fcs" => frame.fcs = Some(parse_crc(value, u32::from_le_bytes)?),
+            "preamble" => frame.preamble = choose(value, "0 or 1", &[("0", false), ("1", true)])?,
             "flip" => frame.damage.flips.extend(parse_flips(value)?),
             "truncate" => frame.damage.truncate = Some(parse_number(value)?),
             "link" => frame.link = Some(parse_link(value)?),

@@ -61,6 +61,8 @@ impl Stencil {
             && !matches!(frame.kind.transport(), Some(Transport::Rd | Transport::Dc))
             && frame.orig_len.is_none()
             && frame.trailer.is_empty()
+            && frame.tunnel == Default::default()
+            && (frame.fcs, frame.preamble) == (None, false)
             && frame.values.iter().all(|value| {
                 let path = value.path;
                 let misleads =

@@ -282,7 +282,7 @@ impl Layout {
     }
 
     /// The fields as declared, with nested layouts closed.
-    pub(crate) fn rows(&'static self) -> impl Iterator<Item = FieldPath> {
+    pub(crate) fn rows(&'static self) -> impl DoubleEndedIterator<Item = FieldPath> {
         self.fields.iter().map(move |field| FieldPath::new(self, field))
     }
 

@@ -7,8 +7,7 @@ use crate::crc::Verdict;
 use crate::headers::{
     Aeth, AtomicAckEth, AtomicEth, Bth, Dcceth, Dceth, Deth, Eth, EtherType, Feth, Grh, Ieth,
     ImmDt, IpProtocol, Ipoib, Ipv4, Ipv6, Lrh, Operation, Pause, Pfc, Rdeth, Reth, Rwh, Sll, Sll2,
-    Udp, Vlan, Xrceth, tunnel,
-};
+    Udp, Vlan, Xrceth,};
 use crate::language::link_name;
 use crate::layout::{FieldPath, Key};
 use crate::{Kind, Packet, Stop, Timestamp, Wire, registry};
@@ -268,11 +267,8 @@ impl Line<'_> {
 
     fn remarks(&mut self) {
         let packet = self.packet;
-        let mirrored = packet
-            .header_of(Ipv4::SRC.path().moved_to(&tunnel::OUTER_IPV4))
-            .or_else(|| packet.header_of(Ipv6::SRC.path().moved_to(&tunnel::OUTER_IPV6)));
         for (applies, remark) in [
-            (mirrored.is_some(), " (tunnelled)"),
+            (packet.is_tunnelled(), " (tunnelled)"),
             (packet.record().reconstructed, " (headers reconstructed)"),
             (packet.record().is_snapped(), " (snapped)"),
             (packet.is_cut(), " (cut short)"),

@@ -19,5 +19,7 @@ mod properties;
 mod render;
 mod sa_tables;
 mod seeds;
+mod rewrites;
 mod support;
+mod tunnels;
 mod sweeps;

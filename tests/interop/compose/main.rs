@@ -2,9 +2,11 @@
 #![cfg(target_os = "linux")]
 
 mod catalogue;
+mod dc;
 mod oracles;
 mod recordings;
 mod soft_roce;
+mod tunnels;
 
 use std::path::Path;
 

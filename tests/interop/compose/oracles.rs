@@ -15,7 +15,7 @@ use crate::{compose, hex, read};
 type Row = BTreeMap<String, String>;
 
 /// The first value of each of `fields`, for each frame.
-fn tshark(file: &Path, fields: &BTreeSet<&str>) -> Vec<Row> {
+pub(crate) fn tshark(file: &Path, fields: &BTreeSet<&str>) -> Vec<Row> {
     let mut tshark = command("tshark");
     tshark
         .words("-n -T fields -E occurrence=f -o ip.check_checksum:TRUE -o udp.check_checksum:TRUE");
@@ -29,7 +29,7 @@ fn tshark(file: &Path, fields: &BTreeSet<&str>) -> Vec<Row> {
     table.lines().map(|row| names().zip(row.split('\t').map(str::to_owned)).collect()).collect()
 }
 
-fn value(text: &str, shape: Shape) -> Option<u128> {
+pub(crate) fn value(text: &str, shape: Shape) -> Option<u128> {
     match shape {
         Shape::Bits(_) => match text.strip_prefix("0x") {
             Some(digits) => u128::from_str_radix(digits, 16).ok(),

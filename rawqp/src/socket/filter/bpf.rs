@@ -1,7 +1,7 @@
 //! A small assembler for classic BPF, the language of socket filters.
 
 use ibraw_packets::layout::FieldPath;
-use libc::{BPF_ADD, BPF_ALU, BPF_IND, BPF_JMP, BPF_K, BPF_LD, BPF_MISC, BPF_RET, BPF_X};
+use libc::{BPF_ADD, BPF_ALU, BPF_IND, BPF_JA, BPF_JMP, BPF_K, BPF_LD, BPF_MISC, BPF_RET, BPF_X};
 use socket2::SockFilter;
 
 /// A place in a program. Jumps go only forward.
@@ -87,11 +87,20 @@ impl Program {
 
     /// Puts the value aside, until the next `keep` or `skip`.
     pub(super) fn keep(&mut self) {
-        self.push(libc::BPF_ST, 0);
+        self.keep_in(0);
+    }
+
+    /// Puts the value in one of the scratch slots from 1 to 15, which nothing else overwrites.
+    pub(super) fn keep_in(&mut self, slot: u32) {
+        self.push(libc::BPF_ST, slot);
     }
 
     pub(super) fn recall(&mut self) {
-        self.push(BPF_LD | libc::BPF_MEM, 0);
+        self.recall_from(0);
+    }
+
+    pub(super) fn recall_from(&mut self, slot: u32) {
+        self.push(BPF_LD | libc::BPF_MEM, slot);
     }
 
     pub(super) fn if_equal(&mut self, value: impl Into<u32>, target: Label) {
@@ -100,6 +109,14 @@ impl Program {
 
     pub(super) fn unless_equal(&mut self, value: impl Into<u32>, target: Label) {
         self.push(BPF_JMP | libc::BPF_JEQ | BPF_K, value.into()).if_false = Some(target);
+    }
+
+    /// Goes on only if the value is one of `values`.
+    pub(super) fn unless_among(&mut self, values: impl IntoIterator<Item = impl Into<u32>>, target: Label) {
+        let [found] = self.labels();
+        values.into_iter().for_each(|value| self.if_equal(value, found));
+        self.jump(target);
+        self.place(found);
     }
 
     pub(super) fn unless_set(&mut self, bits: u32, target: Label) {
@@ -123,14 +140,40 @@ impl Program {
     }
 
     pub(super) fn assemble(&self) -> Vec<SockFilter> {
-        let encode = |(at, instruction): (usize, &Instruction)| {
-            let distance = |target: Option<Label>| {
-                let distance = target.map_or(0, |label| self.places[label.0] - at - 1);
-                u8::try_from(distance).expect("a jump spans at most 255 instructions")
-            };
-            let Instruction { code, constant, if_true, if_false } = *instruction;
-            SockFilter::new(code as u16, distance(if_true), distance(if_false), constant)
+        let starts = self.starts();
+        let mut code = Vec::new();
+        for (at, instruction) in self.instructions.iter().enumerate() {
+            let (operation, constant) = (instruction.code as u16, instruction.constant);
+            let [if_true, if_false] = self.distances(at, &starts);
+            if starts[at + 1] - starts[at] == 1 {
+                code.push(SockFilter::new(operation, if_true as u8, if_false as u8, constant));
+            } else {
+                let jump = |by: usize| SockFilter::new((BPF_JMP | BPF_JA) as u16, 0, 0, by as u32);
+                let test = SockFilter::new(operation, 0, 1, constant);
+                code.extend([test, jump(if_true + 1), jump(if_false)]);
+            }
+        }
+        code
+    }
+
+    /// Where each instruction's code starts, and then where all of it ends. A test jumps at most
+    /// 255 instructions, so one with a farther target becomes three: the test and two long jumps.
+    fn starts(&self) -> Vec<usize> {
+        let mut starts: Vec<usize> = (0..=self.instructions.len()).collect();
+        let needs_room = |at: &usize, starts: &[usize]| {
+            starts[at + 1] - starts[*at] == 1
+                && self.distances(*at, starts).iter().any(|distance| *distance > u8::MAX.into())
         };
-        self.instructions.iter().enumerate().map(encode).collect()
+        while let Some(at) = (0..self.instructions.len()).find(|at| needs_room(at, &starts)) {
+            starts[at + 1..].iter_mut().for_each(|start| *start += 2);
+        }
+        starts
+    }
+
+    /// From the end of an instruction's code to its two targets.
+    fn distances(&self, at: usize, starts: &[usize]) -> [usize; 2] {
+        let Instruction { if_true, if_false, .. } = self.instructions[at];
+        [if_true, if_false]
+            .map(|target| target.map_or(0, |label| starts[self.places[label.0]] - starts[at + 1]))
     }
 }

@@ -3,16 +3,14 @@
 mod bpf;
 #[cfg(test)]
 mod tests;
+mod tunnel;
 
-use ibraw_packets::MAX_TUNNELS;
-use ibraw_packets::headers::{
-    Erspan2, Erspan3, ErspanPlatform, Eth, EtherType, Gre, GreChecksum, GreKey, GreSequence,
-    IpProtocol, Ipv4, Ipv6, LINUX_VXLAN_PORT, ROCE_PORT, Udp, VXLAN_PORT, Vlan, Vxlan,
-};
-use ibraw_packets::layout::FieldPath;
+use ibraw_packets::headers::{Eth, EtherType, IpProtocol, Ipv4, Ipv6, Udp, Vlan};
+use ibraw_packets::{MAX_TUNNELS, decode_as};
 use socket2::SockFilter;
 
 use self::bpf::{Label, Program};
+use self::tunnel::Entries;
 use crate::Options;
 
 // A filter has no loops, so each repeating header has a limit.
@@ -52,49 +50,35 @@ fn always(kept: u32) -> Vec<SockFilter> {
     program.assemble()
 }
 
-/// Where the code for one frame, the outer one or one inside a tunnel, can be entered.
-#[derive(Clone, Copy)]
-struct Entries {
-    ethernet: Label,
-    ipv4: Label,
-    ipv6: Label,
-}
-
-impl Entries {
-    fn new(program: &mut Program) -> Self {
-        let [ethernet, ipv4, ipv6] = program.labels();
-        Self { ethernet, ipv4, ipv6 }
-    }
-}
-
-/// RoCE v1, RoCE v2, PFC and PAUSE.
+/// RoCE v1, RoCE v2, PFC and PAUSE. The code is repeated for each depth of tunnels.
 fn rdma(kept: u32) -> Vec<SockFilter> {
     let mut code = Program::default();
     let program = &mut code;
     program.rewind();
-    let mut next = Some(Entries::new(program));
-    let mut depth = 0;
-    while let Some(entries) = next {
-        next = (depth < MAX_TUNNELS).then(|| Entries::new(program));
+    let depths: Vec<Entries> = (0..=MAX_TUNNELS).map(|_| Entries::new(program)).collect();
+    for (depth, entries) in depths.iter().enumerate() {
+        let inner = depths.get(depth + 1);
         let [accept, reject, not_udp] = program.labels();
+        if depth > 0 {
+            tunnel::before_link(program, entries, accept, reject);
+        }
         program.place(entries.ethernet);
         ethernet(program);
         program.if_equal(EtherType::IPV4.0, entries.ipv4);
         program.if_equal(EtherType::ROCE.0, accept);
         program.if_equal(EtherType::MAC_CONTROL.0, accept);
+        inner.into_iter().for_each(|inner| tunnel::if_mpls(program, inner));
         program.unless_equal(EtherType::IPV6.0, reject);
         ip(program, entries, reject);
-        program.unless_equal(IpProtocol::UDP.0, next.map_or(reject, |_| not_udp));
+        program.unless_equal(IpProtocol::UDP.0, inner.map_or(reject, |_| not_udp));
         program.load(Udp::DPORT);
-        program.if_equal(ROCE_PORT, accept);
-        if let Some(inner) = next {
-            vxlan(program, inner, reject);
+        decode_as::roce_ports().for_each(|port| program.if_equal(port, accept));
+        if let Some(inner) = inner {
+            tunnel::after_udp(program, inner, reject);
             program.place(not_udp);
-            program.unless_equal(IpProtocol::GRE.0, reject);
-            gre(program, inner, reject);
+            tunnel::after_ip(program, inner, reject);
         }
         verdicts(program, accept, reject, kept);
-        depth += 1;
     }
     code.assemble()
 }
@@ -132,20 +116,12 @@ fn ethernet(program: &mut Program) {
 }
 
 /// Passes either IP header, and loads the protocol that follows.
-fn ip(program: &mut Program, entries: Entries, reject: Label) {
+fn ip(program: &mut Program, entries: &Entries, reject: Label) {
     let [end] = program.labels();
     program.place(entries.ipv6);
     program.load(Ipv6::PROTO);
     program.skip(Ipv6::SIZE);
-    let extensions = [IpProtocol::HOP_BY_HOP, IpProtocol::ROUTING, IpProtocol::DESTINATION_OPTIONS];
-    repeat(program, MAX_IPV6_EXTENSIONS, extensions.map(|kind| kind.0.into()), |program| {
-        // Each starts with the next protocol, and its own length in eights less one.
-        program.load_bits(0, 8);
-        program.keep();
-        program.load_bits(8, 8);
-        program.skip_units(8, 8);
-        program.recall();
-    });
+    ipv6_extensions(program, reject);
     program.jump(end);
 
     program.place(entries.ipv4);
@@ -160,62 +136,31 @@ fn ip(program: &mut Program, entries: Entries, reject: Label) {
     program.place(end);
 }
 
-fn vxlan(program: &mut Program, inner: Entries, reject: Label) {
-    let [tunnel] = program.labels();
-    program.if_equal(VXLAN_PORT, tunnel);
-    program.unless_equal(LINUX_VXLAN_PORT, reject);
-    program.place(tunnel);
-    program.skip(Udp::SIZE + Vxlan::SIZE);
-    program.jump(inner.ethernet);
-}
-
-fn gre(program: &mut Program, inner: Entries, reject: Label) {
-    let [plain, erspan, erspan3] = program.labels();
-    program.load(Gre::TYPE);
-    program.if_equal(EtherType::ERSPAN.0, erspan);
-    program.if_equal(EtherType::ERSPAN3.0, erspan3);
-    program.if_equal(EtherType::BRIDGED.0, plain);
-    program.unless_equal(EtherType::MELLANOX_MIRROR.0, reject);
-    program.place(plain);
-    gre_header(program);
-    program.jump(inner.ethernet);
-
-    program.place(erspan);
-    gre_header(program);
-    program.unless_set(flag(Gre::HAS_SEQUENCE), inner.ethernet);
-    program.skip(Erspan2::SIZE);
-    program.jump(inner.ethernet);
-
-    program.place(erspan3);
-    gre_header(program);
-    program.load(Erspan3::FRAME_TYPE);
-    program.keep();
-    program.load(Erspan3::HAS_PLATFORM);
-    program.skip_units(ErspanPlatform::SIZE, Erspan3::SIZE);
-    program.recall();
-    program.if_equal(0_u32, inner.ethernet);
-    program.load(Ipv6::VERSION);
-    program.if_equal(Ipv6::default().version(), inner.ipv6);
-    program.jump(inner.ipv4);
-}
-
-/// Passes GRE and its options, and loads the byte with its flags.
-fn gre_header(program: &mut Program) {
-    program.load_bits(0, 8);
-    program.skip(Gre::SIZE);
-    for (present, size) in [
-        (flag(Gre::HAS_CHECKSUM), GreChecksum::SIZE),
-        (flag(Gre::HAS_KEY), GreKey::SIZE),
-        (flag(Gre::HAS_SEQUENCE), GreSequence::SIZE),
-    ] {
-        let [absent] = program.labels();
-        program.unless_set(present, absent);
-        program.skip(size);
-        program.place(absent);
+/// Passes the extension headers, in the order of RFC 8200, and loads the protocol that follows.
+fn ipv6_extensions(program: &mut Program, reject: Label) {
+    // Each starts with the next protocol, and with its length past its first 8 bytes.
+    fn pass<const UNIT: usize>(program: &mut Program) {
+        program.load_bits(0, 8);
+        program.keep();
+        program.load_bits(8, 8);
+        program.skip_units(UNIT, 8);
+        program.recall();
     }
-}
+    let [unfragmented, unauthenticated] = program.labels();
+    let options = [IpProtocol::HOP_BY_HOP, IpProtocol::ROUTING, IpProtocol::DESTINATION_OPTIONS];
+    let options = options.map(|kind| kind.0.into());
+    repeat(program, MAX_IPV6_EXTENSIONS, options, pass::<8>);
 
-/// A flag's bit within its byte.
-fn flag(field: impl Into<FieldPath>) -> u32 {
-    0x80 >> (field.into().offset() % 8)
+    program.unless_equal(IpProtocol::FRAGMENT.0, unfragmented);
+    // Only the fragment at offset 0 has the headers.
+    program.load_bits(16, 13);
+    program.unless_equal(0_u32, reject);
+    program.load_bits(0, 8);
+    program.skip(8);
+    program.place(unfragmented);
+
+    program.unless_equal(IpProtocol::AUTHENTICATION.0, unauthenticated);
+    pass::<4>(program);
+    program.place(unauthenticated);
+    repeat(program, 1, options, pass::<8>);
 }

@@ -98,6 +98,46 @@ fn mirrors(frame: &[u8]) -> Vec<Vec<u8>> {
         gre(0x30, 0x22eb, &[&erspan3(1)[..], &[5; 8]].concat(), frame),
         gre(0xb0, 0x6558, &[], frame),
         gre(0, 0x8949, &[], frame),
+        gre(0, 0x8949, &[0; 22], frame),
+        eth(&[0x0800], &ipv4(0, 0, 17, &geneve(0x6558, 3, frame))),
+        eth(&[0x86dd], &ipv6(&[43, 143], frame)),
+        eth(&[0x8847], &mpls(3, &[&[0x12], &frame[1..]].concat())),
+        eth(&[0x8848], &mpls(2, &[&[0; 4], frame].concat())),
+    ]
+}
+
+fn geneve(kind: u16, option_words: u8, inner: &[u8]) -> Vec<u8> {
+    let options = vec![9; 4 * usize::from(option_words)];
+    let header = [&[option_words, 0][..], &kind.to_be_bytes(), &[0, 0, 1, 0], &options].concat();
+    udp(5000, 6081, &[&header, inner].concat())
+}
+
+fn mpls(labels: usize, inner: &[u8]) -> Vec<u8> {
+    [&[0, 1, 0, 64].repeat(labels - 1)[..], &[0, 1, 1, 64], inner].concat()
+}
+
+/// An IP packet inside each kind of tunnel that needs no Ethernet header.
+fn ip_tunnels(packet: &[u8]) -> Vec<Vec<u8>> {
+    let (protocol, kind) = if packet[0] >> 4 == 4 { (4, 0x0800) } else { (41, 0x86dd) };
+    let erspan3 = [0x20, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2 << 2, 0];
+    let behind = |first: u8, extension: &[u8]| {
+        let mut outer = ipv6(&[first], &[extension, packet].concat());
+        outer[40] = protocol;
+        eth(&[0x86dd], &outer)
+    };
+    vec![
+        gre(0x10, 0x22eb, &erspan3, packet),
+        gre(0x20, kind, &[], packet),
+        gre(0, 0x8847, &[], &mpls(1, packet)),
+        eth(&[0x0800], &ipv4(1, 0, protocol, packet)),
+        eth(&[0x86dd], &ipv6(&[protocol], packet)),
+        eth(&[0x86dd], &ipv6(&[0, 60, 43, 60, protocol], packet)),
+        behind(43, &[&[0, 2, 4, 0, 0, 0, 0, 0][..], &[9; 16]].concat()),
+        behind(44, &[0, 0, 0, 1, 0, 0, 0, 7]),
+        behind(51, &[&[0, 4][..], &[0; 22]].concat()),
+        eth(&[0x0800], &ipv4(0, 0, 17, &geneve(kind, 0, packet))),
+        eth(&[0x0800], &ipv4(0, 0, 17, &udp(5000, 6635, &mpls(1, packet)))),
+        eth(&[0x8100, 0x8847], &mpls(tunnel::MAX_MPLS_LABELS, packet)),
     ]
 }
 
@@ -124,15 +164,29 @@ fn rdma_traffic_passes_inside_tags_and_mirrors_and_nothing_else_does() {
 }
 
 #[test]
-fn a_mirror_may_hold_a_bare_ip_packet() {
+fn a_tunnel_may_hold_a_bare_ip_packet_on_any_roce_port() {
+    decode_as::add_roce_port(9741).unwrap();
     let filter = for_options(&Options::monitor());
-    let erspan3 = [0x20, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2 << 2, 0];
-    for (port, wanted) in [(4791, true), (4792, false)] {
+    for (port, wanted) in [(4791, true), (9741, true), (4792, false)] {
         let datagram = udp(1, port, &[4; 32]);
         for packet in [ipv4(0, 0, 17, &datagram), ipv6(&[17], &datagram)] {
-            assert_verdict(&filter, &gre(0x10, 0x22eb, &erspan3, &packet), wanted);
+            for frame in ip_tunnels(&packet) {
+                assert_verdict(&filter, &frame, wanted);
+                mirrors(&frame).iter().for_each(|twice| assert_verdict(&filter, twice, wanted));
+            }
         }
     }
+}
+
+#[test]
+fn rdma_passes_where_an_unannounced_header_may_or_may_not_be() {
+    let filter = for_options(&Options::monitor());
+    for (frame, _) in frames().iter().filter(|(_, wanted)| *wanted) {
+        assert_verdict(&filter, &eth(&[0x8847], &mpls(1, frame)), true);
+    }
+    let mut vendor = [0; 22];
+    vendor[12] = 0x08;
+    assert_verdict(&filter, &gre(0, 0x8949, &vendor, &frames()[0].0), true);
 }
 
 #[test]
