@@ -48,6 +48,9 @@ impl Given<'_> {
             ("send" | "replay", "ud-join") => "in a command that only sends",
             ("capture" | "check", "ud-psn") => "in a command that only receives",
             (_, "rate" | "speed") if format == "hex" && !has_outlet => "on hex, which has no times",
+            ("fields" | "devices" | "man" | "completions", "roce-port" | "dc" | "rd") => {
+                "in a command that reads no frames"
+            }
             (_, "no-unwrap") if route.is_none() => "without a port",
             (_, "color") if self.value("color")? == "always" && !self.prints_colour() => {
                 "without --format tree"

@@ -1,6 +1,7 @@
 //! The `ibraw` command.
 
 mod commands;
+mod decode_as;
 mod flags;
 mod headers;
 mod ignored;
@@ -29,6 +30,9 @@ struct Cli {
 
     #[command(flatten)]
     headers: headers::HeaderArgs,
+
+    #[command(flatten)]
+    decode_as: decode_as::DecodeAsArgs,
 }
 
 const EXAMPLES: &str = "\
@@ -65,6 +69,7 @@ impl Cli {
         if !matches!(self.command, commands::Command::Completions(_)) {
             self.headers.declare()?;
         }
+        self.decode_as.apply()?;
         self.command.run()
     }
 }

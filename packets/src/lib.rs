@@ -57,8 +57,8 @@ pub mod render;
 pub use {
     batch::Batch,
     build::{
-        Assignable, BuildError, Crc, Frame, Inner, MAX_FRAME_BYTES, MAX_MESSAGE_BYTES, MAX_VLANS, MTUS,
-        Payload, PayloadSource, Value,
+        Assignable, BuildError, Crc, Frame, Inner, MAX_FRAME_BYTES, MAX_MESSAGE_BYTES, MAX_VLANS,
+        MTUS, Payload, PayloadSource, Value,
     },
     cause::{ErrorKind, SourceError},
     edit::{Edits, Faults},

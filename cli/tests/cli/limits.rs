@@ -35,6 +35,8 @@ fn the_page_has_the_libraries_values() {
     for (what, value) in [
         ("The frames of one `language::build`", language::MAX_BUILT_BYTES),
         ("Headers that are dissected", ibraw_packets::MAX_HEADERS),
+        ("MPLS labels or SRv6 segments in a composed frame", ibraw_packets::MAX_VLANS),
+        ("Ports in `--roce-port`", ibraw_packets::decode_as::MAX_ROCE_PORTS),
         ("QPs that `check` follows", ibraw_check::MAX_QPS),
         ("Open MAD requests; CM REQs; multicast groups", ibraw_check::MAX_EXCHANGES),
         ("Data in unfinished RMPP transfers", mad::MAX_HELD_BYTES),

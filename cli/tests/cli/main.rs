@@ -18,3 +18,4 @@ mod run;
 mod saved;
 mod send;
 mod trouble;
+mod wire;

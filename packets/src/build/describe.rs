@@ -4,7 +4,9 @@
 //! stays the one judge of what is default or derived, and the result is checked by construction.
 
 use super::{Assignment, Crc, Frame, Inner, Payload, Plan, Value};
-use crate::headers::{Bth, Eth, Gre, Grh, Ipv4, Ipv6, Lrh, Mpls, MplsControlWord, Opcode, Srh, Udp, tunnel};
+use crate::headers::{
+    Bth, Eth, Gre, Grh, Ipv4, Ipv6, Lrh, Mpls, MplsControlWord, Opcode, Srh, Udp, tunnel,
+};
 use crate::layout::FieldPath;
 use crate::{Kind, Layer, Link, Packet, Record, Timestamp, Wire, mad, without_trailing_zeros};
 
@@ -12,8 +14,7 @@ use crate::{Kind, Layer, Link, Packet, Record, Timestamp, Wire, mad, without_tra
 const MAX_ROUNDS: usize = 40;
 
 /// The fields that best stand for a header that has only defaults, the best first.
-const TYPICAL_FIELDS: [&str; 7] =
-    ["dst", "dgid", "id", "vni", "session", "label", "segments_left"];
+const TYPICAL_FIELDS: [&str; 7] = ["dst", "dgid", "id", "vni", "session", "label", "segments_left"];
 
 impl<'a> Frame<'a> {
     /// A frame that builds exactly this packet's record. It names fields wherever it can, leaves

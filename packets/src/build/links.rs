@@ -4,9 +4,9 @@ use super::write::Draft;
 use super::{Assignment, BuildError, Frame};
 use crate::headers::tunnel::{self, OUTER_UDP};
 use crate::headers::{
-    Erspan2, Erspan3, ErspanPlatform, Eth, EtherType, GENEVE_PORT, Geneve, Gre, GreChecksum, GreKey,
-    GreSequence, Grh, IpProtocol, Ipv4, Ipv6, Lrh, MPLS_PORT, MellanoxMirror, Mpls, NextHeader, Pause,
-    Pfc, Rwh, Sll, Sll2, Srh, SrhSegment, Udp, VXLAN_PORT, Vlan,
+    Erspan2, Erspan3, ErspanPlatform, Eth, EtherType, GENEVE_PORT, Geneve, Gre, GreChecksum,
+    GreKey, GreSequence, Grh, IpProtocol, Ipv4, Ipv6, Lrh, MPLS_PORT, MellanoxMirror, Mpls,
+    NextHeader, Pause, Pfc, Rwh, Sll, Sll2, Srh, SrhSegment, Udp, VXLAN_PORT, Vlan,
 };
 use crate::layout::{FieldPath, Layout};
 
@@ -27,7 +27,8 @@ impl Draft<'_> {
                     self.derive(field, (layout, at + tag * layout.size()), next.0.into())?;
                 }
             } else if plain == Ipv4::LAYOUT {
-                let options = if *layout == plain { &frame.ip_options } else { &frame.tunnel.ip_options };
+                let options =
+                    if *layout == plain { &frame.ip_options } else { &frame.tunnel.ip_options };
                 self.derive(Ipv4::IHL, header, (Ipv4::SIZE + options.len()) / 4)?;
                 self.derive(Ipv4::LEN, header, length)?;
                 self.derive(Ipv4::PROTO, header, ip_protocol(next).0.into())?;
@@ -52,10 +53,16 @@ impl Draft<'_> {
     }
 
     /// The same for the header at `position`, if it is a tunnel's own.
-    fn derive_tunnel(&mut self, position: usize, at: usize, options: usize) -> Result<(), BuildError> {
+    fn derive_tunnel(
+        &mut self,
+        position: usize,
+        at: usize,
+        options: usize,
+    ) -> Result<(), BuildError> {
         let stack = &self.plan.stack;
         let (layout, count) = stack.headers[position];
-        let after = |skipped: usize| stack.headers.get(position + 1 + skipped).map(|(next, _)| *next);
+        let after =
+            |skipped: usize| stack.headers.get(position + 1 + skipped).map(|(next, _)| *next);
         let header = (layout, at);
         if layout == Gre::LAYOUT {
             let flags = [

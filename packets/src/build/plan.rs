@@ -102,7 +102,11 @@ impl Plan {
         let next_hop = stack.on_port(Eth::DST);
         RouteQuery {
             wire: self.wire(),
-            source_ip: self.address(stack.on_port(Ipv4::SRC), stack.on_port(Ipv6::SRC), Grh::SGID.path()),
+            source_ip: self.address(
+                stack.on_port(Ipv4::SRC),
+                stack.on_port(Ipv6::SRC),
+                Grh::SGID.path(),
+            ),
             destination_ip,
             vlan: self.given(stack.on_port(Vlan::ID)).map(|id| id as u16),
             needs_next_hop: stack.count(next_hop.layout()) > 0
@@ -119,8 +123,8 @@ impl Plan {
             Wire::Roce1 => Grh::DGID.path(),
             Wire::Roce2 => self.stack.on_port(Ipv4::DST),
         };
-        let addressed =
-            self.route_query().destination_ip.is_some() || self.given(self.stack.on_port(Eth::DST)).is_some();
+        let addressed = self.route_query().destination_ip.is_some()
+            || self.given(self.stack.on_port(Eth::DST)).is_some();
         (!addressed).then_some(needed)
     }
 
@@ -207,7 +211,10 @@ impl Plan {
             IpAddr::V4(address) => address.to_ipv6_mapped(),
             IpAddr::V6(address) => address,
         });
-        self.imply(self.stack.on_port(Ipv4::SRC), gid.and_then(|gid| gid.to_ipv4_mapped()).map(Ipv4Addr::to_bits));
+        self.imply(
+            self.stack.on_port(Ipv4::SRC),
+            gid.and_then(|gid| gid.to_ipv4_mapped()).map(Ipv4Addr::to_bits),
+        );
         self.imply(self.stack.on_port(Ipv6::SRC), gid.map(Ipv6Addr::to_bits));
         self.imply(Grh::SGID, gid.map(Ipv6Addr::to_bits));
         self.imply(SrhSegment::ADDRESS, self.given(Ipv6::DST.path().moved_to(&tunnel::OUTER_IPV6)));
@@ -335,8 +342,12 @@ impl Plan {
         match path.index() {
             index if index < self.stack.count(layout).max(1) => Ok(()),
             _ if layout.repeats => {
-                let noun = if tunnel::plain(layout) == Vlan::LAYOUT { "tags" } else { "in a stack" };
-                refuse(format!("{path} is past the limit of {MAX_VLANS} {noun}"), "use fewer".into())
+                let noun =
+                    if tunnel::plain(layout) == Vlan::LAYOUT { "tags" } else { "in a stack" };
+                refuse(
+                    format!("{path} is past the limit of {MAX_VLANS} {noun}"),
+                    "use fewer".into(),
+                )
             }
             _ => refuse(
                 format!("a frame has one {} header", layout.name),
@@ -361,7 +372,9 @@ impl Plan {
         if !outside.is_empty() && (is_link || tunnel::is_outside(layout)) {
             let help = match is_link {
                 true => format!("it carries bare IP: set outer_{}, or inner=ethernet", layout.name),
-                false => format!("it has {}, and a frame is built with one tunnel", outside.join(", ")),
+                false => {
+                    format!("it has {}, and a frame is built with one tunnel", outside.join(", "))
+                }
             };
             return ("this tunnel".into(), help);
         }

@@ -86,9 +86,12 @@ impl Chooser<'_> {
         }
         let carrier = self.carrier(settings);
         let is_routed = self.uses_any(&MPLS) || carrier == Carrier::SegmentRouting;
-        let needs_ethernet = [Vxlan::LAYOUT, Erspan2::LAYOUT, MellanoxMirror::LAYOUT, MplsControlWord::LAYOUT]
-            .into_iter()
-            .find(|layout| self.uses(layout) || (*layout == Vxlan::LAYOUT && carrier == Carrier::Vxlan));
+        let needs_ethernet =
+            [Vxlan::LAYOUT, Erspan2::LAYOUT, MellanoxMirror::LAYOUT, MplsControlWord::LAYOUT]
+                .into_iter()
+                .find(|layout| {
+                    self.uses(layout) || (*layout == Vxlan::LAYOUT && carrier == Carrier::Vxlan)
+                });
         let refuse = |message: String| {
             Err(BuildError::new(message).help("leave `inner` out").about("inner"))
         };
@@ -105,9 +108,11 @@ impl Chooser<'_> {
         };
         let unit = if carrier == Carrier::Geneve { Geneve::LEN_UNIT } else { Srh::LEN_UNIT };
         if !settings.options.len().is_multiple_of(unit) {
-            return Err(BuildError::new(format!("this tunnel's options come in units of {unit} bytes"))
-                .help("pad them with zeros")
-                .about("tunnel_options"));
+            return Err(BuildError::new(format!(
+                "this tunnel's options come in units of {unit} bytes"
+            ))
+            .help("pad them with zeros")
+            .about("tunnel_options"));
         }
         Ok(Some(Tunnel { carrier, inner }))
     }

@@ -6,7 +6,8 @@ use crate::crc::{Framing, ICRC_SIZE, VCRC_SIZE};
 use crate::dissect::{Layers, Region};
 use crate::headers::tunnel::{OUTER_IPV4, OUTER_IPV6};
 use crate::headers::{
-    Bth, DcOpcode, Eth, Geneve, Opcode, Operation, Position, RdOrDc, Reth, SrhSegment, Transport, Udp,
+    Bth, DcOpcode, Eth, Geneve, Opcode, Operation, Position, RdOrDc, Reth, SrhSegment, Transport,
+    Udp,
 };
 use crate::layout::{FieldPath, Layout};
 use crate::{Kind, Packet, Psn, Record, Wire};

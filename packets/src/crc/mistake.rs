@@ -110,7 +110,8 @@ fn unmasked_fields(
         sums.extend_from_within(..);
         sums[half..].iter_mut().for_each(|sum| *sum ^= effect);
     }
-    let set = (1..sums.len()).filter(|set| sums[*set] == error).min_by_key(|set| set.count_ones())?;
+    let set =
+        (1..sums.len()).filter(|set| sums[*set] == error).min_by_key(|set| set.count_ones())?;
     let chosen = effects.iter().enumerate().filter(|(bit, _)| set >> bit & 1 == 1);
     Some(chosen.map(|(_, (field, _))| *field).collect())
 }
@@ -127,7 +128,9 @@ impl fmt::Display for Mistake {
             Self::SummedTwice => {
                 "all from the BTH on was summed twice, as Linux soft-RoCE does for a FLUSH"
             }
-            Self::BitReversed => "it is bit-reversed: the CRC's result is reflected, like its input",
+            Self::BitReversed => {
+                "it is bit-reversed: the CRC's result is reflected, like its input"
+            }
             Self::Unreflected => {
                 "it is an unreflected CRC: each byte goes in from its least significant bit"
             }

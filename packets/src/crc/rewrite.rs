@@ -100,7 +100,11 @@ fn solve(
                 let is_masked = || coverage.masked_fields().any(|(masked, _)| masked == field);
                 if change << shift == bytes && !is_masked() {
                     let found = field.get(layer.bytes)?;
-                    report(Rewrite { field, found, original: found ^ u128::from(change) << low_bit });
+                    report(Rewrite {
+                        field,
+                        found,
+                        original: found ^ u128::from(change) << low_bit,
+                    });
                 }
             }
         }

@@ -2,7 +2,9 @@
 
 use super::{Cursor, Stop, decode_as};
 use crate::crc::Framing;
-use crate::headers::{Eth, EtherType, IpProtocol, Ipv4, Ipv6, Pause, Pfc, ROCE_PORT, Sll, Sll2, Udp, Vlan};
+use crate::headers::{
+    Eth, EtherType, IpProtocol, Ipv4, Ipv6, Pause, Pfc, ROCE_PORT, Sll, Sll2, Udp, Vlan,
+};
 use crate::{Kind, Link};
 
 /// An IP header that was just read.

@@ -1,6 +1,6 @@
 //! Finds RoCE v2 on a UDP port that is not known to carry it.
 
-use super::{MIN_TRANSPORT, Packet, Region, Stop};
+use super::{MIN_TRANSPORT, Packet, Region};
 use crate::crc::{Framing, ICRC_SIZE, Verdict};
 use crate::headers::{Bth, Ipv4, Ipv6, Udp};
 
@@ -9,10 +9,12 @@ impl Packet<'_> {
     /// [`decode_as::add_roce_port`](crate::decode_as::add_roce_port) makes such frames readable.
     ///
     /// Most other traffic is ruled out by its length and its transport version, with no CRC.
+    #[inline]
     pub fn unlisted_roce_port(&self) -> Option<u16> {
-        if self.wire.is_some() || self.stop != Some(Stop::Foreign) {
-            return None;
-        }
+        if self.wire.is_none() { self.port_with_right_icrc() } else { None }
+    }
+
+    fn port_with_right_icrc(&self) -> Option<u16> {
         let (udp, at) = self.header_at::<Udp>()?;
         let (len, bth) = (usize::from(udp.len()), at + Udp::SIZE);
         let is_plausible = len >= Udp::SIZE + MIN_TRANSPORT

@@ -23,8 +23,9 @@ pub use transport::{
     Rdeth, Reth, Xrceth,
 };
 pub use tunnel::{
-    Erspan2, Erspan3, ErspanPlatform, Gre, GreChecksum, GreKey, GreSequence, LINUX_VXLAN_PORT,
-    VXLAN_PORT, Vxlan, GENEVE_PORT, Geneve, MPLS_PORT, MellanoxMirror, Mpls, MplsControlWord, Srh, SrhSegment,
+    Erspan2, Erspan3, ErspanPlatform, GENEVE_PORT, Geneve, Gre, GreChecksum, GreKey, GreSequence,
+    LINUX_VXLAN_PORT, MPLS_PORT, MellanoxMirror, Mpls, MplsControlWord, Srh, SrhSegment,
+    VXLAN_PORT, Vxlan,
 };
 
 use crate::layout::Layout;

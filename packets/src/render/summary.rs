@@ -7,7 +7,8 @@ use crate::crc::Verdict;
 use crate::headers::{
     Aeth, AtomicAckEth, AtomicEth, Bth, Dcceth, Dceth, Deth, Eth, EtherType, Feth, Grh, Ieth,
     ImmDt, IpProtocol, Ipoib, Ipv4, Ipv6, Lrh, Operation, Pause, Pfc, Rdeth, Reth, Rwh, Sll, Sll2,
-    Udp, Vlan, Xrceth,};
+    Udp, Vlan, Xrceth,
+};
 use crate::language::link_name;
 use crate::layout::{FieldPath, Key};
 use crate::{Kind, Packet, Stop, Timestamp, Wire, registry};
@@ -272,6 +273,7 @@ impl Line<'_> {
             (packet.record().reconstructed, " (headers reconstructed)"),
             (packet.record().is_snapped(), " (snapped)"),
             (packet.is_cut(), " (cut short)"),
+            (packet.unlisted_roce_port().is_some(), " (its ICRC verifies as RoCE v2)"),
             (packet.icrc() == Some(Verdict::Bad), " [bad ICRC]"),
             (packet.vcrc() == Some(Verdict::Bad), " [bad VCRC]"),
         ] {

@@ -17,9 +17,9 @@ mod opcodes;
 #[path = "../../../tests/properties.rs"]
 mod properties;
 mod render;
+mod rewrites;
 mod sa_tables;
 mod seeds;
-mod rewrites;
 mod support;
-mod tunnels;
 mod sweeps;
+mod tunnels;

@@ -20,19 +20,28 @@ const TUNNELS: &[(&str, &str)] = &[
         "outer_eth outer_ip",
     ),
     ("gre.type=ipv4 inner=ip", "outer_eth outer_ip gre"),
-    ("gre_checksum.reserved=0x1 gre_key.key=0x7 inner=ip", "outer_eth outer_ip gre gre_checksum gre_key"),
+    (
+        "gre_checksum.reserved=0x1 gre_key.key=0x7 inner=ip",
+        "outer_eth outer_ip gre gre_checksum gre_key",
+    ),
     ("erspan3.session=1 erspan3.frame_type=2 inner=ip", "outer_eth outer_ip gre erspan3"),
     ("mellanox_mirror.data=hex:01", "outer_eth outer_ip gre mellanox_mirror eth"),
     ("gre.type=mellanox-mirror", "outer_eth outer_ip gre eth"),
     ("outer_udp.dport=8472 vxlan.vni=5", "outer_eth outer_ip outer_udp vxlan eth"),
     ("geneve.vni=5", "outer_eth outer_ip outer_udp geneve eth"),
-    ("geneve.vni=5 inner=ip tunnel_options=hex:0102030100000009", "outer_eth outer_ip outer_udp geneve"),
+    (
+        "geneve.vni=5 inner=ip tunnel_options=hex:0102030100000009",
+        "outer_eth outer_ip outer_udp geneve",
+    ),
     ("srh_segment.address=fd00::3", "outer_eth outer_ip srh srh_segment"),
     (
         "srh.segments_left=1 srh_segment.1.address=fd00::4 inner=ethernet",
         "outer_eth outer_ip srh srh_segment srh_segment eth",
     ),
-    ("srh_segment.address=fd00::3 tunnel_options=hex:0406000000000000", "outer_eth outer_ip srh srh_segment"),
+    (
+        "srh_segment.address=fd00::3 tunnel_options=hex:0406000000000000",
+        "outer_eth outer_ip srh srh_segment",
+    ),
     ("mpls.label=100", "outer_eth mpls"),
     ("outer_vlan.id=3 mpls.label=100 mpls.2.label=300", "outer_eth outer_vlan mpls mpls mpls"),
     ("mpls.label=100 inner=ethernet", "outer_eth mpls eth"),
@@ -90,7 +99,8 @@ fn bytes_that_look_like_an_ethertype_do_not_hide_a_mellanox_mirror() {
 
 #[test]
 fn a_later_fragment_is_not_read() {
-    let words = "outer_ip.dst=fd00::1 outer_ip.proto=fragment outer_ip_options=hex:0400000800000007";
+    let words =
+        "outer_ip.dst=fd00::1 outer_ip.proto=fragment outer_ip_options=hex:0400000800000007";
     assert_eq!(first(&frames(&format!("rc-ack inner=ip {words}"))).stop(), Some(Stop::Foreign));
 }
 
@@ -153,7 +163,10 @@ fn a_mac_pads_a_frame_and_adds_its_fcs_and_preamble() {
     assert_eq!((framed.len(), crc32fast::hash(&framed)), (64, RESIDUE));
     assert_eq!(Packet::from_bytes(Link::ETHERNET, &framed).icrc(), Some(Verdict::Ok));
     assert_ne!(crc32fast::hash(&bytes("rc-send-only fcs=bad")), RESIDUE);
-    assert_eq!(bytes("rc-send-only fcs=ok preamble=1"), [&[0x55; 7][..], &[0xd5], &framed].concat());
+    assert_eq!(
+        bytes("rc-send-only fcs=ok preamble=1"),
+        [&[0x55; 7][..], &[0xd5], &framed].concat()
+    );
 
     let runt = bytes("rc-ack flip=3.0 truncate=40 fcs=ok");
     assert_eq!((runt.len(), crc32fast::hash(&runt)), (44, RESIDUE));

@@ -11,7 +11,8 @@ use crate::verbs::datagram::{Datagram, VLAN_RULE, refusal};
 use crate::{Error, ErrorKind};
 
 /// The headers and settings that the driver writes.
-const DRIVER_WRITES: &str = "eth vlan ip udp lrh grh bth deth imm icrc vcrc flip truncate trailer";
+const DRIVER_WRITES: &str = "eth vlan ip udp lrh grh bth deth imm icrc vcrc flip truncate trailer \
+    fcs preamble inner outer_ip_options tunnel_options";
 /// Their fields that it takes from us.
 const CONTROLLED_FIELDS: &str = "ip.src ip.dst ip.dscp ip.ecn ip.flow lrh.dlid lrh.slid lrh.sl \
     grh.sgid grh.dgid grh.tclass grh.flow grh.hop_limit bth.pkey bth.dest_qp";

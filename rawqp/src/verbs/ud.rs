@@ -27,7 +27,8 @@ const CONTROLLED_FIELDS: &str = "ip.src ip.dst ip.dscp ip.ecn ip.ttl ip.flow lrh
     lrh.sl grh.sgid grh.dgid grh.tclass grh.flow grh.hop_limit bth.opcode bth.se bth.pkey \
     bth.dest_qp deth.qkey";
 /// The headers and settings that are otherwise the card's.
-const CARD_WRITES: &str = "eth vlan ip udp lrh grh bth deth icrc vcrc flip truncate trailer";
+const CARD_WRITES: &str = "eth vlan ip udp lrh grh bth deth icrc vcrc flip truncate trailer \
+    fcs preamble inner outer_ip_options tunnel_options";
 
 struct UdPort {
     info: PortInfo,

@@ -12,7 +12,10 @@ fn tshark_reads_every_dc_packet_on_every_wire() {
     let is_rds = |name: &str| name.starts_with("rdeth.") || name.starts_with("deth.");
     for case in &mut cases {
         let words: Vec<_> = case.line.split(' ').filter(|word| !is_rds(word)).collect();
+        let has_deth = case.has("deth");
         case.line = words.join(" ").replacen("rd-", "dc-", 1) + " dceth.dci=0x700001";
+        // tshark takes a request's unknown bytes for a DETH, and a source QP of 0 for a MAD's.
+        case.line += if has_deth { " dc_request.data=hex:000000000000000000000009" } else { "" };
         case.fields.retain(|(ours, theirs, ..)| !is_rds(ours) && !theirs.is_empty());
     }
     let folder = tempfile::tempdir().unwrap();
@@ -39,8 +42,12 @@ fn tshark_reads_every_dc_packet_on_every_wire() {
 fn tshark_tells_a_connect_from_a_disconnect() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("dc.pcap");
-    compose("dc-connect dcceth.key=1 payload=hex:81828384\ndc-disconnect payload=hex:81828384", &file);
+    compose(
+        "dc-connect dcceth.key=1 payload=hex:81828384\ndc-disconnect payload=hex:81828384",
+        &file,
+    );
     let rows = tshark(&file, &["infiniband.bth.opcode", "data.data"].into());
-    let cells: Vec<_> = rows.iter().map(|row| [&row["infiniband.bth.opcode"], &row["data.data"]]).collect();
+    let cells: Vec<_> =
+        rows.iter().map(|row| [&row["infiniband.bth.opcode"], &row["data.data"]]).collect();
     assert_eq!(cells, [["85", "81828384"]; 2]);
 }

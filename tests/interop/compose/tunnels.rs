@@ -58,9 +58,18 @@ const TUNNELS: &[(&str, &str, &[(&str, &str)])] = &[
     (
         "mpls.label=100 mpls.tc=5 mpls.ttl=9 mpls.1.label=0xfffff",
         "eth:mpls:ip",
-        &[("mpls.label", "100,1048575"), ("mpls.exp", "5,0"), ("mpls.bottom", "0,1"), ("mpls.ttl", "9,64")],
+        &[
+            ("mpls.label", "100,1048575"),
+            ("mpls.exp", "5,0"),
+            ("mpls.bottom", "0,1"),
+            ("mpls.ttl", "9,64"),
+        ],
     ),
-    ("mpls.label=77 mpls_control.sequence=9", "eth:mpls:pwethcw:eth:ip", &[("pweth.cw.sequence_number", "9")]),
+    (
+        "mpls.label=77 mpls_control.sequence=9",
+        "eth:mpls:pwethcw:eth:ip",
+        &[("pweth.cw.sequence_number", "9")],
+    ),
     ("mpls.label=100 gre.version=0", "eth:ip:gre:mpls:ip", &[]),
     ("mpls.label=100 outer_udp.sport=50000", "eth:ip:udp:mpls:ip", &[]),
     ("vxlan.vni=5 outer_udp.dport=8472", "eth:ip:udp:vxlan:eth:ip", &[("vxlan.vni", "5")]),
@@ -115,7 +124,12 @@ fn tshark_finds_roce_in_each_tunnel_as_composed_and_as_edited() {
     assert_tshark_agrees(&composed, 5);
 
     let mut replay = command(ibraw());
-    replay.words("replay --roce-port 9741 --set bth.psn+=70000").arg(&composed).arg("-w").arg(&edited).run();
+    replay
+        .words("replay --roce-port 9741 --set bth.psn+=70000")
+        .arg(&composed)
+        .arg("-w")
+        .arg(&edited)
+        .run();
     assert_tshark_agrees(&edited, 70005);
     let mut decode = command(ibraw());
     let verdicts = decode.words("decode --roce-port 9741 --fields icrc").arg(&edited).run();

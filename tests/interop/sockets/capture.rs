@@ -75,6 +75,29 @@ fn it_records_what_tcpdump_does_tags_and_jumbo_frames_included() {
 }
 
 #[test]
+fn roce_passes_in_each_tunnel_and_on_a_named_port_and_other_traffic_does_not() {
+    let lab = Netns::veth();
+    let mut job = capture(&lab, "--roce-port 9741 --fields bth.psn", &[]);
+    let outer = "outer_eth.dst=02:78:00:00:00:02";
+    let inner = "eth.dst=02:00:00:00:00:09";
+    let wrappings = [
+        format!("{outer} inner=ip"),
+        format!("{outer} inner=ip gre_key.key=1"),
+        format!("{outer} srh.segments_left=0 outer_ip.src=fd00::1"),
+        format!("{outer} mpls.1.label=7"),
+        format!("{outer} {inner} geneve.vni=1 tunnel_options=hex:ffff0000"),
+        format!("{outer} {inner} mellanox_mirror.data=hex:01"),
+        inner.to_owned(),
+    ];
+    for (psn, wrapping) in wrappings.iter().enumerate() {
+        let send = format!("send rc-ack {wrapping} bth.psn={psn} udp.dport=53,4791,9741 -i veth0");
+        lab.ibraw(&send).run();
+        assert_eq!([job.read_line(), job.read_line()], [psn; 2].map(|psn| psn.to_string()));
+    }
+    assert_mentions(job.interrupt().exits(0).stderr, &["14 frames captured"]);
+}
+
+#[test]
 fn roce_inside_the_kernels_own_vxlan_passes_and_its_other_traffic_does_not() {
     let lab = Netns::veth();
     lab.shell(

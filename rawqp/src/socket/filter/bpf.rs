@@ -112,7 +112,11 @@ impl Program {
     }
 
     /// Goes on only if the value is one of `values`.
-    pub(super) fn unless_among(&mut self, values: impl IntoIterator<Item = impl Into<u32>>, target: Label) {
+    pub(super) fn unless_among(
+        &mut self,
+        values: impl IntoIterator<Item = impl Into<u32>>,
+        target: Label,
+    ) {
         let [found] = self.labels();
         values.into_iter().for_each(|value| self.if_equal(value, found));
         self.jump(target);
