@@ -5,7 +5,7 @@ use std::path::Path;
 use ibraw_packets::Diagnostic;
 use ibraw_packets::language::{HeaderFile, MAX_HEADER_FILE_BYTES};
 
-use crate::{Error, Job, Lines, Result};
+use crate::{Error, Event, Job, Lines, Result};
 
 /// Reads a header file, and makes its headers and kinds known to the whole process. Call it before
 /// parsing any frame, filter or script that names them.
@@ -23,8 +23,12 @@ pub fn declare_headers(path: impl AsRef<Path>, job: &Job) -> Result<()> {
             )));
         }
     }
-    let declared = HeaderFile::parse(&text).and_then(|file| file.declare());
-    declared.map_err(|mistake| in_its_line(mistake, &text, lines.name()))
+    let located = |mistake| in_its_line(mistake, &text, lines.name());
+    let file = HeaderFile::parse(&text).map_err(located)?;
+    if file.is_empty() {
+        job.emit(Event::Warning(&format!("{} declares no header and no kind", lines.name())));
+    }
+    file.declare().map_err(located)
 }
 
 fn in_its_line(mistake: Diagnostic, text: &str, name: &str) -> Error {

@@ -95,9 +95,13 @@ impl PayloadSource for LargeFile {
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<(), String> {
+        self.try_read_at(offset, buffer).map_err(|error| error.to_string())
+    }
+
+    fn try_read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<(), SourceError> {
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         file.seek(SeekFrom::Start(offset))
             .and_then(|_| file.read_exact(buffer))
-            .map_err(|error| format!("cannot read {}: {error}", self.path.escape_debug()))
+            .map_err(|source| Unreadable { path: self.path.clone(), source }.into())
     }
 }

@@ -1,7 +1,7 @@
 //! What statements need from outside: addresses, payload files, and somewhere to print.
 
 use ibraw_packets::language::Environment;
-use ibraw_packets::{Link, Payload, Route, RouteQuery};
+use ibraw_packets::{Link, Payload, Route, RouteQuery, SourceError};
 use ibraw_rawqp::{Controls, Port};
 
 /// Lent to the interpreter for one call.
@@ -55,9 +55,13 @@ impl Environment for Host<'_> {
     }
 
     fn route(&mut self, query: &RouteQuery) -> Result<Route, String> {
-        match &mut self.network {
-            Network::Port(port) => port.route(query).map_err(|error| error.to_string()),
-            Network::Routed(_, route) => route(query),
-        }
+        self.try_route(query).map_err(|error| error.to_string())
+    }
+
+    fn try_route(&mut self, query: &RouteQuery) -> Result<Route, SourceError> {
+        Ok(match &mut self.network {
+            Network::Port(port) => port.route(query)?,
+            Network::Routed(_, route) => route(query)?,
+        })
     }
 }

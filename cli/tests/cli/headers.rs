@@ -128,6 +128,8 @@ fn a_mistake_gets_a_caret_in_its_line_however_the_file_was_saved() {
             &["bad.ibh:4:30", " ^^^^\n", "`aeth`"],
         );
     }
+    folder.write("empty.ibh", "# later\n");
+    assert_has(&folder.run("fields --headers empty.ibh").stderr, &["empty.ibh declares no header"]);
 }
 
 #[test]

@@ -118,7 +118,6 @@ fn rows(layout: &'static Layout) -> Vec<Row> {
         }
     });
     rows.extend(layout.subfield_paths().map(|path| row(path, path.to_string())));
-    rows.extend(layout.subfield_paths().map(|path| row(path, path.to_string())));
     rows
 }
 

@@ -35,8 +35,8 @@ pub struct Layout {
     pub doc: &'static str,
     /// The fields, in wire order.
     pub fields: &'static [Field],
-    /// Second names for some bits of those fields. They can be set and read, but a frame prints
-    /// without them.
+    /// Second names for some bits of those fields. They can be set and read, but frame lines and
+    /// JSON have only the field that holds them.
     pub subfields: &'static [Field],
     /// The header with every field at its default.
     pub defaults: &'static [u8],

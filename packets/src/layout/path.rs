@@ -264,7 +264,7 @@ impl Layout {
                 .filter(|(at, _)| same_name(row.field.name, &name[..*at]))
                 .find_map(|(at, _)| row.descend(Some(&name[at + 1..])))
         };
-        (self.rows().chain(self.subfield_paths()))
+        (self.rows().chain(self.own_subfields()))
             .filter(|row| row.field.is_called(head))
             .find_map(|row| row.descend(rest))
             .or_else(|| nested().find_map(joined))
@@ -276,8 +276,16 @@ impl Layout {
         self.rows().for_each(|row| row.visit_leaves(visit));
     }
 
-    /// Each of [`Layout::subfields`].
+    /// Each of [`Layout::subfields`], and then those of the layouts nested directly in this one.
     pub fn subfield_paths(&'static self) -> impl Iterator<Item = FieldPath> {
+        let nested = self.rows().filter_map(|row| match row.field.shape {
+            Shape::Nested(inner) => Some(inner.own_subfields().map(move |own| row.inner(own))),
+            _ => None,
+        });
+        self.own_subfields().chain(nested.flatten())
+    }
+
+    fn own_subfields(&'static self) -> impl Iterator<Item = FieldPath> {
         self.subfields.iter().map(move |field| FieldPath::new(self, field))
     }
 

@@ -3,6 +3,7 @@
 
 mod catalogue;
 mod dc;
+mod declared;
 mod oracles;
 mod recordings;
 mod soft_roce;

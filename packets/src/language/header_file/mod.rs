@@ -84,6 +84,11 @@ impl<'a> HeaderFile<'a> {
         syntax::parse(text)
     }
 
+    /// Whether it has only comments and blank lines.
+    pub fn is_empty(&self) -> bool {
+        self.headers.is_empty() && self.kinds.is_empty() && self.payloads.is_empty()
+    }
+
     /// Makes the headers and kinds known to the whole process, for as long as it runs.
     ///
     /// After an error, nothing is declared. A declaration that repeats an earlier one is skipped, so
