@@ -22,6 +22,8 @@ fn seeds() -> Vec<Vec<u8>> {
         "vlan.id=5 payload=text:hello",
         "icrc=bad vcrc=ok flip=20.1 truncate=40",
         "drop@2 dup@1..3 swap@every:2 delay:5ms@50% bth.psn=9@1,2",
+        // Spaces part the faults, so tabs part the words of a filter.
+        "burst:2@1 hold:2@3 hold:1ms@every:2 down:1ms@7 drop@1\tif\trel_psn==1&&transmission<3",
     ];
     let lines = catalogue::lines();
     let seed = |(line, head): (&String, &&str)| {
@@ -37,6 +39,7 @@ fn word(rng: &mut Rng, _: &str) -> String {
         0 => format!("{field}{}={new}", pick(rng, &['+', '-'])),
         1 => format!("{field}:{old}={new}"),
         2 => format!("@{}", vocabulary::odd_value(rng)),
+        3 => format!("{}@all\tif\t{field}!={old}||rel_psn>0", pick(rng, &["swap", "hold:3", "dup"])),
         _ => vocabulary::assignment(rng, ""),
     }
 }
@@ -63,6 +66,7 @@ fn check(data: &[u8]) {
         }
     }
     faults.finish(&mut out);
+    assert_eq!((faults.held(), faults.deadline()), (0, None));
 }
 
 /// Kernels change with the length and the alignment, so the input decides both, and the bytes.

@@ -17,7 +17,10 @@ fn it_lists_kinds_headers_and_fields() {
     assert_has(&folder.ok("fields cm-req"), &["mad.tid", "cm_req.starting_psn"]);
     assert_eq!(folder.ok("fields bth").matches("bth.ar ").count(), 1);
     assert_has(&folder.ok("fields port_info_record"), &["port_info.link_speed_ext_active2"]);
-    assert_has(&folder.ok("send smp port_info.reserved3=0x20"), &["link_speed_ext_active2", "(xdr)"]);
+    assert_has(
+        &folder.ok("send smp port_info.reserved3=0x20"),
+        &["link_speed_ext_active2", "(xdr)"],
+    );
     assert_has(&folder.refused("fields bht"), &["did you mean `bth`?"]);
 }
 

@@ -76,7 +76,8 @@ fn write_layer(
             fields.push((field.local_name().to_string(), field));
         }
     });
-    let set = layer.layout.subfield_paths().filter(|it| !it.agrees(layer.bytes, layer.layout.defaults));
+    let set =
+        layer.layout.subfield_paths().filter(|it| !it.agrees(layer.bytes, layer.layout.defaults));
     fields.extend(set.map(|field| (field.local_name().to_string(), field)));
     let column = fields.iter().map(|(name, _)| name.len()).fold(NAME_COLUMN, usize::max);
     for (name, field) in fields {

@@ -24,9 +24,13 @@ payload app if bth.dest_qp == 0x11
 #[test]
 fn frames_from_scapy_decode_by_name_and_compose_to_the_same_bytes() {
     let folder = tempfile::tempdir().unwrap();
-    let [headers, theirs, ours] = ["own.ibh", "scapy.pcap", "ours.pcap"].map(|it| folder.path().join(it));
+    let [headers, theirs, ours] =
+        ["own.ibh", "scapy.pcap", "ours.pcap"].map(|it| folder.path().join(it));
     std::fs::write(&headers, HEADERS).unwrap();
-    command("python3").arg(repository().join("tests/interop/compose/scapy_headers.py")).arg(&theirs).run();
+    command("python3")
+        .arg(repository().join("tests/interop/compose/scapy_headers.py"))
+        .arg(&theirs)
+        .run();
     let with_headers = |words| {
         let mut ibraw = command(ibraw());
         ibraw.words(words).arg("--headers").arg(&headers);
@@ -48,8 +52,12 @@ fn frames_from_scapy_decode_by_name_and_compose_to_the_same_bytes() {
 /// The recording has a go-back-N of Linux soft-RoCE.
 #[test]
 fn a_fault_hits_exactly_the_transmissions_that_tshark_counts() {
-    const FIELDS: [&str; 4] =
-        ["frame.time_epoch", "infiniband.bth.destqp", "infiniband.bth.psn", "infiniband.bth.opcode"];
+    const FIELDS: [&str; 4] = [
+        "frame.time_epoch",
+        "infiniband.bth.destqp",
+        "infiniband.bth.psn",
+        "infiniband.bth.opcode",
+    ];
     const WRITES: &str = "infiniband.bth.opcode >= 6 && infiniband.bth.opcode <= 10";
     let recording = repository().join("tests/captures/lossy-write-before.pcap");
     let writes = tshark_fields(&recording, WRITES, &FIELDS);
@@ -61,13 +69,20 @@ fn a_fault_hits_exactly_the_transmissions_that_tshark_counts() {
         (row[2].parse::<u32>().unwrap() - first, *count)
     };
     let places: Vec<(u32, u32)> = writes.iter().map(&mut place).collect();
-    let (resent, _) = *places.iter().rfind(|(_, transmission)| *transmission == 2).expect("a resend");
+    let (resent, _) =
+        *places.iter().rfind(|(_, transmission)| *transmission == 2).expect("a resend");
 
     let folder = tempfile::tempdir().unwrap();
     let harmed = folder.path().join("harmed.pcap");
     for transmission in [1, 2] {
-        let fault = format!("drop if rc-write && rel_psn == {resent} && transmission == {transmission}");
-        command(ibraw()).arg("replay").arg(&recording).args(["--fault", &fault, "-w"]).arg(&harmed).run();
+        let fault =
+            format!("drop if rc-write && rel_psn == {resent} && transmission == {transmission}");
+        command(ibraw())
+            .arg("replay")
+            .arg(&recording)
+            .args(["--fault", &fault, "-w"])
+            .arg(&harmed)
+            .run();
         let mut expected = writes.clone();
         expected.remove(places.iter().position(|place| *place == (resent, transmission)).unwrap());
         assert_eq!(tshark_fields(&harmed, WRITES, &FIELDS), expected, "{fault}");
