@@ -32,6 +32,11 @@ fn seeds() -> Vec<Vec<u8>> {
         ("expect rc-send\nprint $(payload[1..3]) $ip.src", "rc-send payload=text:hello"),
         ("expect smp\nlet a=$node_description.node_string", "smp node_description.node_string=a"),
         ("repeat 3 i\nlet a=$(1 << $i | 7 % 2 * (3 - 4))\nprint $a\nend", ""),
+        (
+            "expect\nif kind == rc-ack && !(bth.psn > 1ms)\nassert payload != text:a\nelse if 1\nelse\nend",
+            "rc-ack",
+        ),
+        ("connect port=7175 as a\nsend rc-fetch-add atomic.va=0,8\nconnection b\non a await", ""),
         ("option a=1\nignore cnp\nwait 1ms\nexpect nothing for=1ms", "cnp\nrc-ack"),
         ("default within=1s bth.psn=3\nexpect rc-ack bth.psn=1..5\ninclude main.ibs", "rc-ack"),
     ];
@@ -64,6 +69,14 @@ fn word(rng: &mut Rng, line: &str) -> String {
         "end",
         "include",
         "expect nothing",
+        "assert",
+        "if",
+        "else",
+        "else if",
+        "connection a",
+        "use a",
+        "on a",
+        "include setup/ask.ibs with",
     ];
     const NAMES: &[&str] = &[
         "a",
@@ -84,8 +97,10 @@ fn word(rng: &mut Rng, line: &str) -> String {
         "reth.len",
         "ip.src",
         "kind",
+        "time",
+        "arrival",
     ];
-    const OPERATORS: &[&str] = &["+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^"];
+    const OPERATORS: &[&str] = &["+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "==", "!=", "<", ">=", "&&", "||!"];
     let (name, other) = (pick(rng, NAMES), pick(rng, NAMES));
     let (operator, value) = (pick(rng, OPERATORS), vocabulary::odd_value(rng));
     match rng.u8(..10) {
@@ -111,6 +126,7 @@ fn check(data: &[u8]) {
     let is_native = frames.get(0).is_some_and(|frame| frame.link == Link::INFINIBAND);
     let link = if is_native { Link::INFINIBAND } else { Link::ETHERNET };
     let outcome = Script::load(Path::new(MAIN), &mut files)
+        .inspect(|script| assert!(script.inputs(&[]).contains(&MAIN.into())))
         .and_then(|script| Model::new(link, frames).run(&script));
     if let Err(error) = outcome {
         invariants::assert_plain_lines(&error.to_string());

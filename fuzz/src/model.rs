@@ -51,7 +51,7 @@ pub fn scripts(folder: &str) -> Vec<(PathBuf, String)> {
     paths.into_iter().map(read).collect()
 }
 
-/// The model after each conformance script.
+/// The model after each conformance script for responders.
 pub fn conversations() -> Vec<Model> {
     let converse = |(path, _): (PathBuf, String)| {
         let mut files = |path: &Path| {
@@ -61,7 +61,10 @@ pub fn conversations() -> Vec<Model> {
         model.run(&Script::load(&path, &mut files).unwrap()).unwrap();
         model
     };
-    scripts("").into_iter().map(converse).collect()
+    let is_for_responders = |(path, _): &(PathBuf, String)| {
+        !path.to_string_lossy().starts_with("requester-")
+    };
+    scripts("").into_iter().filter(is_for_responders).map(converse).collect()
 }
 
 impl Model {

@@ -1,12 +1,13 @@
 /* ibraw-target: exposes queue pairs and memory on a RoCE device under test.
  *
  *   cc -O2 ibraw-target.c -o ibraw-target -libverbs -lrdmacm
- *   ./ibraw-target listen          serves `ibraw run --suite`
+ *   ./ibraw-target listen          serves `ibraw run --suite` and `ibraw load`
  *   ./ibraw-target --help
  *
  * It trusts the network: whoever reaches the port can use the memory that it hands out. */
 #define _GNU_SOURCE
 #include <arpa/inet.h>
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <infiniband/verbs.h>
@@ -29,15 +30,19 @@ static const char USAGE[] =
     "  qp       a new QP with a region of its own; prints qpn, rkey, va and size\n"
     "             type=rc|uc|ud port=1 size=65536 fill=zero|count access=rwa qp-access=rwa\n"
     "             (r read, w write, a atomic, f flush, p persist) recv=16 recv-size=8192\n"
-    "             repost=1 echo=0 qkey=0x11111111; with peer=, also the settings of `pair`\n"
+    "             repost=1 echo=0 qkey=0x11111111 quiet=0 (1 prints only completions that failed);\n"
+    "             with peer=, also the settings of `pair`\n"
     "  pair     qpn= peer=ADDRESS peer-qpn= psn=0 (first expected) send-psn=0 mtu=1024 tclass=0\n"
     "             gid=INDEX (default: RoCE v2, the peer's family) rnr-timer=12 timeout=18 retry=7\n"
+    "             rnr-retry= (default: as retry) reads=8 (own READs and atomics in flight)\n"
     "  listen   cm-port=7175, and settings of `qp` for the connections that it accepts. A REQ's\n"
     "             private data may hold more, parted by commas; type= there adds a second QP.\n"
     "             The REP's holds va (8 bytes), rkey, size, qpn and qkey (4 each), big-endian.\n"
+    "             With control=1, SENDs on the connection are commands for the second QP, with\n"
+    "             commas for spaces: pair, post, state, next, connect and disconnect.\n"
     "  connect  peer=ADDRESS cm-port=7175, and settings of `qp`; also prints the REP's private data\n"
     "  post     qpn= op=send|write|read|cmp-swap|fetch-add offset=0 len=8 va= rkey= imm= count=1\n"
-    "             compare= swap= add=; on a UD QP, peer= peer-qpn= qkey=\n"
+    "             compare= swap= add= invalidate=RKEY solicited=0 fence=0; on a UD QP, peer= peer-qpn= qkey=\n"
     "  recv     qpn= count=1: posts receives\n"
     "  dump     qpn= offset=0 len=64: prints the region in hex\n"
     "  load     qpn= offset=0 data=HEX\n"
@@ -47,13 +52,17 @@ static const char USAGE[] =
 
 static const char SETTINGS[] =
     " type port size fill access qp-access recv recv-size repost echo qkey qpn peer peer-qpn psn send-psn mtu"
-    " tclass gid rnr-timer timeout retry cm-port op offset len va rkey imm count compare swap add data ";
+    " tclass gid rnr-timer timeout retry cm-port op offset len va rkey imm count compare swap add data"
+    " quiet rnr-retry reads control invalidate solicited fence ";
 
 enum {
-    MAX_ENDPOINTS = 128, /* past this, the oldest that was accepted makes room */
+    MAX_ENDPOINTS = 4096, /* past this, the oldest that was accepted makes room */
+    MAX_DISCONNECTED = 128, /* the same for those that are kept only for `dump` */
+    MAX_UNREAD_EVENTS = 1 << 15, /* bytes, on one control connection */
     MAX_LINE = 1 << 16,
     MAX_BYTES = 1 << 30, /* of a region, and of a QP's receive buffers together */
     QUEUE_DEPTH = 256,
+    MAX_COMPLETIONS = 16 * MAX_ENDPOINTS,
     OUTSTANDING_READS = 8,
     GRH_BYTES = 40,
     SHOWN_BYTES = 256,
@@ -61,7 +70,8 @@ enum {
     ACCESS_FLUSH_GLOBAL = 1 << 8, /* older headers lack these two */
     ACCESS_FLUSH_PERSISTENT = 1 << 9,
 };
-/* A work request's id is its purpose plus the index of the receive buffer that it uses. */
+/* The upper half of a work request's id is its endpoint's index. The lower is its purpose, plus the
+ * index of the receive buffer that it uses or, if it was posted by a command, its number. */
 enum purpose { RECEIVE = 1 << 16, ECHO = 2 << 16, POSTED = 3 << 16, SLOT_MASK = 0xffff };
 
 struct endpoint {
@@ -71,11 +81,16 @@ struct endpoint {
     struct ibv_ah *routes[QUEUE_DEPTH + 1]; /* UD: one for each echo, the last for `post` */
     struct rdma_cm_id *id;
     struct endpoint *second;
-    uint32_t slots, slot_size, next_slot, qkey, port;
-    bool echo, repost, accepted;
+    struct endpoint *controller; /* of a second QP that takes its commands from the first */
+    char *events; /* only a controller has this: lines that `next` has not fetched */
+    uint32_t command_slot; /* the receive buffer of a controller's command, which its answer reuses */
+    uint32_t slots, slot_size, next_slot, qkey, port, posted;
+    bool echo, repost, quiet, accepted, disconnected, awaits_event;
 };
 
-static struct endpoint endpoints[MAX_ENDPOINTS], *unfinished;
+static struct endpoint endpoints[MAX_ENDPOINTS], *endpoints_end = endpoints; /* the rest were never used */
+static struct endpoint *unfinished; /* in the making: closed if the step in hand refuses */
+static struct endpoint *asking; /* the controller that is told why, if its command refuses */
 static struct ibv_context *device;
 static struct ibv_pd *pd;
 static struct ibv_cq *cq;
@@ -217,8 +232,8 @@ static void unmap_memory(struct ibv_mr *mr) {
 }
 
 static void close_endpoint(struct endpoint *endpoint) {
-    if (!endpoint) return;
-    for (struct endpoint *other = endpoints; other < endpoints + MAX_ENDPOINTS; other++)
+    if (!endpoint || !endpoint->serial) return;
+    for (struct endpoint *other = endpoints; other < endpoints_end; other++)
         if (other->second == endpoint) other->second = NULL;
     if (endpoint->id) rdma_disconnect(endpoint->id);
     if (endpoint->qp) ibv_destroy_qp(endpoint->qp);
@@ -228,31 +243,42 @@ static void close_endpoint(struct endpoint *endpoint) {
     unmap_memory(endpoint->region);
     unmap_memory(endpoint->buffers);
     close_endpoint(endpoint->second);
+    free(endpoint->events);
     *endpoint = (struct endpoint){0};
+}
+
+static struct endpoint *older(struct endpoint *one, struct endpoint *other) {
+    return one && one->serial < other->serial ? one : other;
 }
 
 static struct endpoint *free_endpoint(void) {
     static uint64_t serial;
-    struct endpoint *chosen = NULL;
-    for (struct endpoint *each = endpoints; each < endpoints + MAX_ENDPOINTS; each++)
-        if ((!each->serial || each->accepted) && (!chosen || each->serial < chosen->serial)) chosen = each;
+    struct endpoint *chosen = NULL, *oldest_accepted = NULL, *oldest_disconnected = NULL;
+    int disconnected = 0;
+    for (struct endpoint *each = endpoints; each < endpoints_end; each++) {
+        if (!each->serial) chosen = each;
+        if (each->accepted) oldest_accepted = older(oldest_accepted, each);
+        if (each->accepted && each->disconnected) oldest_disconnected = older(oldest_disconnected, each), disconnected++;
+    }
+    if (disconnected >= MAX_DISCONNECTED) chosen = oldest_disconnected;
+    if (!chosen && endpoints_end < endpoints + MAX_ENDPOINTS) chosen = endpoints_end++;
+    if (!chosen) chosen = oldest_disconnected ? oldest_disconnected : oldest_accepted;
     if (!chosen) refuse("the limit is %d QPs: close some", MAX_ENDPOINTS);
     close_endpoint(chosen);
     chosen->serial = ++serial;
     return chosen;
 }
 
-static struct endpoint *find_endpoint(uint32_t qpn) {
-    for (struct endpoint *each = endpoints; each < endpoints + MAX_ENDPOINTS; each++)
-        if (each->qp && each->qp->qp_num == qpn) return each;
-    return NULL;
-}
-
 static struct endpoint *named_endpoint(void) {
     required("qpn");
-    struct endpoint *endpoint = find_endpoint(number("qpn", 0, 0xffffff));
-    if (!endpoint) refuse("there is no such QP");
-    return endpoint;
+    uint32_t qpn = number("qpn", 0, 0xffffff);
+    for (struct endpoint *each = endpoints; each < endpoints_end; each++)
+        if (each->qp && each->qp->qp_num == qpn) return each;
+    refuse("there is no such QP");
+}
+
+static uint64_t work_id(const struct endpoint *endpoint, enum purpose purpose, uint32_t slot) {
+    return (uint64_t)(endpoint - endpoints) << 32 | purpose | (slot & SLOT_MASK);
 }
 
 static struct ibv_sge slot_buffer(const struct endpoint *endpoint, uint32_t slot) {
@@ -262,7 +288,7 @@ static struct ibv_sge slot_buffer(const struct endpoint *endpoint, uint32_t slot
 
 static void post_receive(struct endpoint *endpoint, uint32_t slot) {
     struct ibv_sge buffer = slot_buffer(endpoint, slot);
-    struct ibv_recv_wr request = {.wr_id = RECEIVE + slot, .sg_list = &buffer, .num_sge = 1}, *bad;
+    struct ibv_recv_wr request = {.wr_id = work_id(endpoint, RECEIVE, slot), .sg_list = &buffer, .num_sge = 1}, *bad;
     check(ibv_post_recv(endpoint->qp, &request, &bad), "post a receive");
 }
 
@@ -293,6 +319,7 @@ static void open_endpoint(struct endpoint *endpoint, enum ibv_qp_type type, uint
     endpoint->port = port;
     endpoint->echo = number("echo", 0, 1);
     endpoint->repost = number("repost", 1, 1);
+    endpoint->quiet = number("quiet", 0, 1);
     endpoint->qkey = number("qkey", 0x11111111, UINT32_MAX);
     endpoint->slots = receives > 16 ? receives : 16;
     endpoint->slot_size = number("recv-size", 8192, MAX_BYTES / endpoint->slots) + (type == IBV_QPT_UD) * GRH_BYTES;
@@ -321,8 +348,10 @@ static void pair_qp(struct ibv_qp *qp, struct ibv_qp_attr attr) {
     attr.sq_psn = number("send-psn", attr.sq_psn, 0xffffff);
     attr.min_rnr_timer = number("rnr-timer", 12, 31);
     attr.timeout = number("timeout", 18, 31);
-    attr.retry_cnt = attr.rnr_retry = number("retry", 7, 7);
-    attr.max_rd_atomic = attr.max_dest_rd_atomic = OUTSTANDING_READS;
+    attr.retry_cnt = number("retry", 7, 7);
+    attr.rnr_retry = number("rnr-retry", attr.retry_cnt, 7);
+    attr.max_rd_atomic = number("reads", OUTSTANDING_READS, 255);
+    attr.max_dest_rd_atomic = OUTSTANDING_READS;
     if (text("mtu", NULL))
         attr.path_mtu = IBV_MTU_256 + choice("mtu", (const char *[]){"256", "512", "1024", "2048", "4096", NULL});
     attr.qp_state = IBV_QPS_RTR;
@@ -356,7 +385,8 @@ static void print_hex(const char *name, const uint8_t *bytes, size_t length) {
 
 static void echo(struct endpoint *endpoint, struct ibv_wc *done, uint32_t slot, uint32_t skipped) {
     struct ibv_sge buffer = slot_buffer(endpoint, slot);
-    struct ibv_send_wr request = {.wr_id = ECHO + slot, .sg_list = &buffer, .imm_data = done->imm_data}, *bad;
+    struct ibv_send_wr request = {.wr_id = work_id(endpoint, ECHO, slot), .sg_list = &buffer}, *bad;
+    request.imm_data = done->imm_data;
     request.opcode = done->wc_flags & IBV_WC_WITH_IMM ? IBV_WR_SEND_WITH_IMM : IBV_WR_SEND;
     if (endpoint->qp->qp_type == IBV_QPT_UD) {
         if (endpoint->routes[slot]) ibv_destroy_ah(endpoint->routes[slot]);
@@ -372,17 +402,56 @@ static void echo(struct endpoint *endpoint, struct ibv_wc *done, uint32_t slot, 
     check(ibv_post_send(endpoint->qp, &request, &bad), "post the echo");
 }
 
-static void complete(struct ibv_wc *done) {
-    struct endpoint *endpoint = find_endpoint(done->qp_num);
-    uint32_t slot = done->wr_id & SLOT_MASK, purpose = done->wr_id - slot;
-    if (!endpoint || (done->status == IBV_WC_WR_FLUSH_ERR && purpose != POSTED)) return;
-    uint32_t skipped = endpoint->qp->qp_type == IBV_QPT_UD ? GRH_BYTES : 0;
-    bool received = purpose == RECEIVE && !done->status;
-    printf("event=%s qpn=0x%x status=", purpose == RECEIVE ? "received" : purpose == ECHO ? "echoed" : "completed",
-           done->qp_num);
-    for (const char *letter = ibv_wc_status_str(done->status); *letter; letter++)
-        putchar(*letter == ' ' ? '-' : *letter);
-    if (received) {
+/* Sends a controller's answer. It is an echo in all but its text. */
+__attribute__((format(printf, 2, 3))) static void answer(struct endpoint *controller, const char *format, ...) {
+    struct ibv_sge buffer = slot_buffer(controller, controller->command_slot);
+    struct ibv_send_wr request = {.sg_list = &buffer, .num_sge = 1, .opcode = IBV_WR_SEND}, *bad;
+    char *start = (char *)(uintptr_t)buffer.addr;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(start, buffer.length, format, arguments);
+    va_end(arguments);
+    buffer.length = strnlen(start, buffer.length);
+    request.wr_id = work_id(controller, ECHO, controller->command_slot);
+    check(ibv_post_send(controller->qp, &request, &bad), "post the answer");
+}
+
+/* Answers a `next` that is waiting, if there is an event for it. */
+static void hand_over_event(struct endpoint *controller) {
+    char *events = controller->events, *end = strchr(events, '\n');
+    if (!controller->awaits_event || !end) return;
+    controller->awaits_event = false;
+    answer(controller, "%.*s", (int)(end - events), events);
+    memmove(events, end + 1, strlen(end));
+}
+
+/* Queues an event of a controlled QP, in lower case. */
+__attribute__((format(printf, 2, 3))) static void report(struct endpoint *controller, const char *format, ...) {
+    char event[sizeof problem + 16];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(event, sizeof event, format, arguments);
+    va_end(arguments);
+    for (char *letter = event; *letter; letter++) *letter = tolower(*letter);
+    if (strlen(controller->events) + strlen(event) + 2 > MAX_UNREAD_EVENTS)
+        refuse("the unread events are past the limit of %d bytes: fetch them with `next`", MAX_UNREAD_EVENTS);
+    strcat(strcat(controller->events, event), "\n");
+    hand_over_event(controller);
+}
+
+/* The name as one word. It lasts until the next call. */
+static const char *status_name(enum ibv_wc_status status) {
+    static char name[64];
+    snprintf(name, sizeof name, "%s", ibv_wc_status_str(status));
+    for (char *blank = name; (blank = strchr(blank, ' '));) *blank = '-';
+    return name;
+}
+
+static void print_completion(struct endpoint *endpoint, struct ibv_wc *done, uint32_t purpose, uint32_t skipped) {
+    uint32_t slot = done->wr_id & SLOT_MASK;
+    printf("event=%s qpn=0x%x status=%s", purpose == RECEIVE ? "received" : purpose == ECHO ? "echoed" : "completed",
+           done->qp_num, status_name(done->status));
+    if (purpose == RECEIVE && !done->status) {
         uint32_t length = done->byte_len - skipped;
         printf(" len=%u", length);
         if (skipped) printf(" peer-qpn=0x%x", done->src_qp);
@@ -392,7 +461,22 @@ static void complete(struct ibv_wc *done) {
                       length < SHOWN_BYTES ? length : SHOWN_BYTES);
     }
     putchar('\n');
-    if (received && endpoint->echo) echo(endpoint, done, slot, skipped);
+}
+
+static void obey(struct endpoint *controller, uint32_t slot, uint32_t length);
+
+static void complete(struct ibv_wc *done) {
+    struct endpoint *endpoint = &endpoints[done->wr_id >> 32];
+    uint32_t slot = done->wr_id & SLOT_MASK, purpose = (uint32_t)done->wr_id - slot;
+    if (!endpoint->qp || endpoint->qp->qp_num != done->qp_num) return;
+    if (done->status == IBV_WC_WR_FLUSH_ERR && purpose != POSTED) return;
+    uint32_t skipped = endpoint->qp->qp_type == IBV_QPT_UD ? GRH_BYTES : 0;
+    bool received = purpose == RECEIVE && !done->status;
+    if (done->status || !(endpoint->quiet || endpoint->events)) print_completion(endpoint, done, purpose, skipped);
+    if (purpose == POSTED && endpoint->controller)
+        report(endpoint->controller, "id=%u,status=%s", slot, status_name(done->status));
+    else if (received && endpoint->events) obey(endpoint, slot, done->opcode == IBV_WC_RECV ? done->byte_len : 0);
+    else if (received && endpoint->echo) echo(endpoint, done, slot, skipped);
     else if (purpose != POSTED && !done->status && endpoint->repost) post_receive(endpoint, slot);
 }
 
@@ -410,60 +494,87 @@ static const struct rdma_conn_param CONNECTION = {
     .responder_resources = OUTSTANDING_READS, .initiator_depth = OUTSTANDING_READS,
     .retry_count = 7, .rnr_retry_count = 7};
 
-/* A second QP takes the connection's path, peer QP number and PSNs. */
-static struct endpoint *open_second(struct endpoint *first) {
-    struct endpoint *second = first->second = free_endpoint();
+/* A second QP takes the connection's path and, unless the settings differ, its peer QP and PSNs. */
+static void pair_second(struct endpoint *first) {
     struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTS}, path = {.qp_state = IBV_QPS_RTR};
     int mask;
-    open_endpoint(second, chosen_type(), first->port);
     check(rdma_init_qp_attr(first->id, &attr, &mask), "read the connection's PSN");
     check(rdma_init_qp_attr(first->id, &path, &mask), "read the connection's path");
     path.sq_psn = attr.sq_psn;
-    pair_qp(second->qp, path);
+    path.dest_qp_num = number("peer-qpn", path.dest_qp_num, 0xffffff);
+    pair_qp(first->second->qp, path);
+}
+
+static struct endpoint *open_second(struct endpoint *first) {
+    struct endpoint *second = first->second = free_endpoint();
+    open_endpoint(second, chosen_type(), first->port);
+    if (!number("control", 0, 1)) return pair_second(first), second;
+    /* With a UD QP, commands could aim frames at a third party. */
+    if (second->qp->qp_type == IBV_QPT_UD) refuse("control=1 needs type=rc or type=uc");
+    first->events = need(calloc(MAX_UNREAD_EVENTS, 1), "allocate memory");
+    second->controller = first;
     return second;
 }
 
-static void accept_request(struct rdma_cm_id *id, const char *wishes, struct rdma_conn_param asked) {
+/* Makes text from the network printable, and turns its commas into spaces. */
+static void sanitise(char *words) {
+    for (char *letter = words; *letter; letter++)
+        *letter = *letter == ',' ? ' ' : *letter < ' ' || *letter > '~' ? '?' : *letter;
+}
+
+static void accept_request(struct rdma_cm_id *id, const char *requested, struct rdma_conn_param asked) {
     static char merged[2 * MAX_LINE];
     const char *defaults = id->context;
     struct endpoint *endpoint = id->context = unfinished = free_endpoint();
     endpoint->id = id;
     if (id->verbs != device) refuse("a request came through another device: give --device");
-    snprintf(merged, sizeof merged, "%s %s", wishes, defaults);
+    snprintf(merged, sizeof merged, "%s %s", requested, defaults);
     use_settings(merged);
     open_endpoint(endpoint, IBV_QPT_RC, id->port_num);
-    struct endpoint *offered = text("type", NULL) ? open_second(endpoint) : endpoint;
+    struct endpoint *offered = text("type", NULL) || number("control", 0, 1) ? open_second(endpoint) : endpoint;
+    struct ibv_qp_attr timer = {.min_rnr_timer = number("rnr-timer", 12, 31)};
     uint64_t va = (uintptr_t)offered->region->addr;
     uint32_t offer[] = {htonl(va >> 32), htonl(va), htonl(offered->region->rkey),
                         htonl(offered->region->length), htonl(offered->qp->qp_num), htonl(offered->qkey)};
-    struct rdma_conn_param answer = CONNECTION;
-    if (asked.responder_resources < OUTSTANDING_READS) answer.responder_resources = asked.responder_resources;
-    if (asked.initiator_depth < OUTSTANDING_READS) answer.initiator_depth = asked.initiator_depth;
-    answer.private_data = offer;
-    answer.private_data_len = sizeof offer;
-    check(rdma_accept(id, &answer), "accept");
+    struct rdma_conn_param reply = CONNECTION;
+    if (asked.responder_resources < OUTSTANDING_READS) reply.responder_resources = asked.responder_resources;
+    if (asked.initiator_depth < OUTSTANDING_READS) reply.initiator_depth = asked.initiator_depth;
+    reply.private_data = offer;
+    reply.private_data_len = sizeof offer;
+    check(rdma_accept(id, &reply), "accept");
+    /* The RDMA CM leaves the RNR wait at its longest, 655 ms. */
+    check(ibv_modify_qp(endpoint->qp, &timer, IBV_QP_MIN_RNR_TIMER), "set the RNR timer");
     endpoint->accepted = true;
     print_endpoint("event=accepted", offered);
     putchar('\n');
+}
+
+static void report_cm_event(struct endpoint *controller, const struct rdma_cm_event *event) {
+    if (event->event == RDMA_CM_EVENT_ESTABLISHED) report(controller, "established");
+    else if (event->event == RDMA_CM_EVENT_DISCONNECTED) report(controller, "disconnected");
+    else if (event->event == RDMA_CM_EVENT_REJECTED) report(controller, "rejected,reason=%d", event->status);
+    else if (event->event != RDMA_CM_EVENT_TIMEWAIT_EXIT) report(controller, "error,%s", rdma_event_str(event->event));
 }
 
 static void handle_cm_event(void) {
     struct rdma_cm_event *pending;
     if (rdma_get_cm_event(cm, &pending)) return;
     struct rdma_cm_event event = *pending;
-    char wishes[256] = "";
+    char requested[256] = "";
     if (event.event == RDMA_CM_EVENT_CONNECT_REQUEST && event.param.conn.private_data)
-        memcpy(wishes, event.param.conn.private_data, event.param.conn.private_data_len);
-    for (char *letter = wishes; *letter; letter++)
-        *letter = *letter == ',' ? ' ' : *letter < ' ' || *letter > '~' ? '?' : *letter;
+        memcpy(requested, event.param.conn.private_data, event.param.conn.private_data_len);
+    sanitise(requested);
     rdma_ack_cm_event(pending);
-    if (event.event == RDMA_CM_EVENT_CONNECT_REQUEST) return accept_request(event.id, wishes, event.param.conn);
-    for (struct endpoint *each = endpoints; each < endpoints + MAX_ENDPOINTS; each++) {
+    if (event.event == RDMA_CM_EVENT_CONNECT_REQUEST) return accept_request(event.id, requested, event.param.conn);
+    for (struct endpoint *each = endpoints; each < endpoints_end; each++) {
         if (each->id != event.id) continue;
         bool established = event.event == RDMA_CM_EVENT_ESTABLISHED;
         printf("event=%s qpn=0x%x\n", established ? "established" : "disconnected", each->qp->qp_num);
         /* Answering a DREQ is enough: the memory stays for `dump` until its place is needed. */
-        if (!established) rdma_disconnect(each->id);
+        if (!established) rdma_disconnect(each->id), each->disconnected = true;
+        /* With its controller gone, a QP could go on sending for ever. */
+        if (!established && each->events) close_endpoint(each->second);
+        if (each->controller) report_cm_event(each->controller, &event);
     }
 }
 
@@ -489,16 +600,24 @@ static void command_listen(void) {
     printf("ok cm-port=%u", ntohs(rdma_get_src_port(id)));
 }
 
-/* An id without a channel blocks in each call, until it is moved to the common one. */
-static void command_connect(void) {
-    struct sockaddr_storage peer = cm_address(peer_address());
-    struct rdma_conn_param request = CONNECTION;
+/* An endpoint that is ready to connect. Its id has no channel, so each call on it blocks until it
+ * is moved to the common one. */
+static struct endpoint *open_towards(struct sockaddr_storage peer) {
     struct endpoint *endpoint = unfinished = free_endpoint();
     check(rdma_create_id(NULL, &endpoint->id, endpoint, RDMA_PS_TCP), "create a CM id");
+    uint8_t timeout = number("timeout", 0, 31);
+    if (text("timeout", NULL))
+        check(rdma_set_option(endpoint->id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout, 1), "set the timeout");
     check(rdma_resolve_addr(endpoint->id, NULL, (void *)&peer, CM_PATIENCE_MS), "resolve the peer's address");
     check(rdma_resolve_route(endpoint->id, CM_PATIENCE_MS), "resolve the route");
     if (endpoint->id->verbs != device) refuse("the peer is behind another device: give --device");
     open_endpoint(endpoint, IBV_QPT_RC, endpoint->id->port_num);
+    return endpoint;
+}
+
+static void command_connect(void) {
+    struct rdma_conn_param request = CONNECTION;
+    struct endpoint *endpoint = open_towards(cm_address(peer_address()));
     check(rdma_connect(endpoint->id, &request), "connect");
     const struct rdma_conn_param *reply = &endpoint->id->event->param.conn;
     print_endpoint("ok", endpoint);
@@ -539,21 +658,27 @@ static void aim_request(struct endpoint *endpoint, struct ibv_send_wr *request) 
     }
 }
 
-static void command_post(void) {
-    struct endpoint *endpoint = named_endpoint();
+static void post_requests(struct endpoint *endpoint) {
     bool immediate = text("imm", NULL);
     const enum ibv_wr_opcode opcodes[] = {
         immediate ? IBV_WR_SEND_WITH_IMM : IBV_WR_SEND, immediate ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE,
         IBV_WR_RDMA_READ, IBV_WR_ATOMIC_CMP_AND_SWP, IBV_WR_ATOMIC_FETCH_AND_ADD};
     uint32_t length = number("len", 8, MAX_BYTES);
     struct ibv_sge span = {(uintptr_t)region_span(endpoint, length), length, endpoint->region->lkey};
-    struct ibv_send_wr request = {.wr_id = POSTED, .sg_list = &span, .num_sge = length > 0}, *bad;
+    struct ibv_send_wr request = {.sg_list = &span, .num_sge = length > 0}, *bad;
     request.opcode = opcodes[choice("op", (const char *[]){"send", "write", "read", "cmp-swap", "fetch-add", NULL})];
     request.imm_data = htonl(number("imm", 0, UINT32_MAX));
+    if (text("invalidate", NULL)) {
+        if (request.opcode != IBV_WR_SEND) refuse("invalidate= goes only with op=send, and without imm=");
+        request.opcode = IBV_WR_SEND_WITH_INV;
+        request.invalidate_rkey = number("invalidate", 0, UINT32_MAX);
+    }
+    request.send_flags = number("solicited", 0, 1) * IBV_SEND_SOLICITED | number("fence", 0, 1) * IBV_SEND_FENCE;
     aim_request(endpoint, &request);
-    for (int left = number("count", 1, QUEUE_DEPTH); left > 0; left--)
+    for (int left = number("count", 1, QUEUE_DEPTH); left > 0; left--, endpoint->posted++) {
+        request.wr_id = work_id(endpoint, POSTED, endpoint->posted + 1);
         check(ibv_post_send(endpoint->qp, &request, &bad), "post the request");
-    printf("ok");
+    }
 }
 
 static void command_dump(void) {
@@ -572,12 +697,12 @@ static void command_load(void) {
     printf("ok");
 }
 
-static void command_state(void) {
+static const char *state_name(const struct endpoint *endpoint) {
     static const char *const names[] = {"reset", "init", "rtr", "rts", "sqd", "sqe", "error", "unknown"};
     struct ibv_qp_attr attr;
     struct ibv_qp_init_attr unused;
-    check(ibv_query_qp(named_endpoint()->qp, &attr, IBV_QP_STATE, &unused), "query the QP");
-    printf("ok state=%s", names[attr.qp_state & 7]);
+    check(ibv_query_qp(endpoint->qp, &attr, IBV_QP_STATE, &unused), "query the QP");
+    return names[attr.qp_state & 7];
 }
 
 static void run_command(char *line) {
@@ -589,15 +714,64 @@ static void run_command(char *line) {
     if (!strcmp(name, "qp")) command_qp();
     else if (!strcmp(name, "listen")) command_listen();
     else if (!strcmp(name, "connect")) command_connect();
-    else if (!strcmp(name, "post")) command_post();
+    else if (!strcmp(name, "post")) post_requests(named_endpoint()), printf("ok");
     else if (!strcmp(name, "dump")) command_dump();
     else if (!strcmp(name, "load")) command_load();
-    else if (!strcmp(name, "state")) command_state();
+    else if (!strcmp(name, "state")) printf("ok state=%s", state_name(named_endpoint()));
     else if (!strcmp(name, "pair")) pair_with_peer(named_endpoint()), printf("ok");
     else if (!strcmp(name, "recv")) post_receives(named_endpoint(), number("count", 1, QUEUE_DEPTH)), printf("ok");
     else if (!strcmp(name, "close")) close_endpoint(named_endpoint()), printf("ok");
     else refuse("unknown command %.32s (see --help)", name);
     putchar('\n');
+}
+
+/* ---- Commands over a control connection, for the suite's requester cases ---- */
+
+/* Replaces the second QP by one that connects back to the controller's peer. It has no answer, which
+ * could cross the REQ: what comes of it is an event. */
+static void connect_back(struct endpoint *controller) {
+    struct rdma_conn_param request = CONNECTION;
+    struct sockaddr_storage peer = controller->id->route.addr.dst_storage;
+    /* The port has the same place in the addresses of both IP versions. */
+    ((struct sockaddr_in *)&peer)->sin_port = htons(number("cm-port", 7175, 65535));
+    close_endpoint(controller->second);
+    struct endpoint *second = controller->second = open_towards(peer);
+    second->controller = controller;
+    check(rdma_migrate_id(second->id, cm), "watch the connection");
+    check(rdma_connect(second->id, &request), "connect");
+    unfinished = NULL;
+    post_receive(controller, controller->command_slot);
+}
+
+static void run_control_command(struct endpoint *controller, const char *name) {
+    struct endpoint *second = controller->second;
+    int unread = 0;
+    for (const char *letter = controller->events; *letter; letter++) unread += *letter == '\n';
+    if (!strcmp(name, "next")) return controller->awaits_event = true, hand_over_event(controller);
+    if (!strcmp(name, "connect")) return connect_back(controller);
+    if (!second) refuse("there is no second QP");
+    if (!strcmp(name, "state")) return answer(controller, "state=%s,unread-events=%d", state_name(second), unread);
+    if (!strcmp(name, "pair") && !second->id) pair_second(controller);
+    else if (!strcmp(name, "post")) post_requests(second);
+    else if (!strcmp(name, "disconnect") && second->id) check(rdma_disconnect(second->id), "disconnect");
+    else refuse("the command %.32s is unknown, or does not fit this QP", name);
+    answer(controller, "ok");
+}
+
+static void obey(struct endpoint *controller, uint32_t slot, uint32_t length) {
+    static char command[MAX_LINE];
+    char *words = command;
+    snprintf(command, sizeof command, "%.*s", (int)length, (char *)(uintptr_t)slot_buffer(controller, slot).addr);
+    sanitise(command);
+    /* A new command withdraws a `next` that is still waiting. */
+    if (controller->awaits_event) post_receive(controller, controller->command_slot);
+    controller->awaits_event = false;
+    controller->command_slot = slot;
+    asking = controller;
+    const char *name = strsep(&words, " ");
+    use_settings(words ? words : "");
+    run_control_command(controller, name);
+    asking = NULL;
 }
 
 /* ---- The main loop ---- */
@@ -614,6 +788,9 @@ static bool attempt(void (*step)(void), const char *label) {
     printf("%s %s\n", label, problem);
     if (unfinished && unfinished->id) rdma_reject(unfinished->id, NULL, 0);
     close_endpoint(unfinished);
+    struct endpoint *controller = asking;
+    unfinished = asking = NULL;
+    if (controller) answer(controller, "error,%s", problem);
     return false;
 }
 
@@ -623,7 +800,12 @@ static void open_device(void) {
     if (!(device = *each)) refuse("there is no such device: see ibv_devices");
     pd = need(ibv_alloc_pd(device), "allocate a protection domain");
     completions = need(ibv_create_comp_channel(device), "create a completion channel");
-    cq = need(ibv_create_cq(device, 16 * QUEUE_DEPTH, NULL, completions, 0), "create a completion queue");
+    struct ibv_device_attr limits;
+    check(ibv_query_device(device, &limits), "query the device");
+    int depth = limits.max_cqe < MAX_COMPLETIONS ? limits.max_cqe : MAX_COMPLETIONS;
+    /* A card's queue counts as locked memory, of which there may be little. */
+    while (!(cq = ibv_create_cq(device, depth, NULL, completions, 0)) && depth > 16 * QUEUE_DEPTH) depth /= 2;
+    need(cq, "create a completion queue");
     cm = need(rdma_create_event_channel(), "open the RDMA CM");
     fcntl(completions->fd, F_SETFL, O_NONBLOCK);
     fcntl(cm->fd, F_SETFL, O_NONBLOCK);

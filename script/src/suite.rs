@@ -43,10 +43,32 @@ const RESPONDER_CASES: &[(&str, &str)] = embed! { ".ibs":
     "cm-disconnect-wrong-qp"
 };
 
+/// The cases for a requester and the active side of CM.
+const REQUESTER_CASES: &[(&str, &str)] = embed! { ".ibs":
+    "requester-send" "requester-send-segmented" "requester-send-padded" "requester-send-zero-length"
+    "requester-send-immediate" "requester-send-solicited" "requester-send-invalidate"
+    "requester-write" "requester-write-segmented" "requester-write-whole-mtus"
+    "requester-write-immediate" "requester-uc-write" "requester-read" "requester-read-uses-psns"
+    "requester-fetch-add" "requester-cmp-swap" "requester-ack-request" "requester-ack-partial"
+    "requester-ack-coalesced" "requester-ack-duplicate" "requester-ack-stale" "requester-ack-unsent"
+    "requester-ack-bad-icrc" "requester-read-bad-icrc" "requester-nak-sequence"
+    "requester-nak-sequence-in-message" "requester-nak-acknowledges" "requester-nak-stale"
+    "requester-nak-invalid-request" "requester-nak-remote-access" "requester-nak-remote-operational"
+    "requester-nak-flushes" "requester-rnr-wait" "requester-rnr-count" "requester-rnr-unlimited"
+    "requester-timeout" "requester-timeout-count" "requester-timeout-count-restarts"
+    "requester-read-resumed" "requester-read-resumed-first" "requester-read-gap"
+    "requester-read-implied-nak" "requester-reads-in-flight" "requester-fence" "requester-psn-wrap"
+    "requester-psn-wrap-nak" "requester-cnp-rate" "requester-cm-request" "requester-cm-connect"
+    "requester-cm-req-repeated" "requester-cm-rep-repeated" "requester-cm-rejected"
+    "requester-cm-disconnect" "requester-cm-disconnected"
+};
+
 /// The other files, by path.
 const SUPPORT: &[(&str, &str)] = embed! { "":
     "ibraw-target.c" "setup/barrier.ibs" "setup/close.ibs" "setup/cm.ibs" "setup/connect.ibs"
-    "setup/established.ibs" "setup/reply.ibs" "setup/untouched.ibs"
+    "setup/established.ibs" "setup/reply.ibs" "setup/untouched.ibs" "setup/ask.ibs"
+    "setup/completes.ibs" "setup/control.ibs" "setup/dial.ibs" "setup/dialled.ibs"
+    "setup/memory.ibs" "setup/pending.ibs" "setup/post.ibs" "setup/requester.ibs" "setup/timers.ibs"
 };
 
 /// One case of the suite.
@@ -84,7 +106,7 @@ fn listed(list: &'static [(&str, &str)]) -> impl Iterator<Item = Case> + Clone {
 
 /// Every case, in the order that they run.
 pub fn cases() -> impl Iterator<Item = Case> + Clone {
-    listed(RESPONDER_CASES)
+    listed(RESPONDER_CASES).chain(listed(REQUESTER_CASES))
 }
 
 /// Every file, by its path in the suite: the cases, what they include, and the target's source.
@@ -102,11 +124,15 @@ pub fn read(path: &Path) -> Result<String, String> {
 }
 
 /// The cases whose names start with one of `wanted` and with none of `skipped`, in any letter
-/// case. With nothing wanted, it chooses all.
+/// case. With nothing wanted, it chooses the cases for responders. Those for requesters start with
+/// `requester-`, and are chosen only by a start that no other case has.
 pub fn choose(wanted: &[impl AsRef<str>], skipped: &[impl AsRef<str>]) -> Result<Vec<Case>, Error> {
     let wanted = named_by(wanted)?;
     let skipped = named_by(skipped)?;
-    let is_wanted = |case: &Case| wanted.is_empty() || wanted.contains(case);
+    let is_wanted = |case: &Case| match wanted.is_empty() {
+        true => listed(RESPONDER_CASES).any(|own| own == *case),
+        false => wanted.contains(case),
+    };
     let chosen: Vec<_> =
         cases().filter(|case| is_wanted(case) && !skipped.contains(case)).collect();
     if chosen.is_empty() {
@@ -118,16 +144,18 @@ pub fn choose(wanted: &[impl AsRef<str>], skipped: &[impl AsRef<str>]) -> Result
 fn named_by(starts: &[impl AsRef<str>]) -> Result<Vec<Case>, Error> {
     let mut found = Vec::new();
     for start in starts.iter().map(|start| start.as_ref().to_lowercase()) {
-        let before = found.len();
-        found.extend(cases().filter(|case| case.name.starts_with(&start)));
-        if found.len() == before {
+        let has_start = |case: &Case| case.name.starts_with(&start);
+        let lists = [RESPONDER_CASES, REQUESTER_CASES].map(listed);
+        let Some(list) = lists.into_iter().find(|list| list.clone().any(|case| has_start(&case)))
+        else {
             let help = match nearest(&start, cases().map(Case::name)) {
                 Some(name) => format!("did you mean `{name}`?"),
-                None => "names start with rc-, uc-, ud- or cm-".to_owned(),
+                None => "names start with rc-, uc-, ud-, cm- or requester-".to_owned(),
             };
             let message = format!("no case's name starts with `{}`; {help}", start.escape_debug());
             return Err(Error::new(ErrorKind::Invalid, message));
-        }
+        };
+        found.extend(list.filter(has_start));
     }
     Ok(found)
 }

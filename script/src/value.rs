@@ -1,5 +1,7 @@
 //! What a variable or an expression can hold, and what may name it.
 
+use std::net::IpAddr;
+
 use ibraw_packets::language::{PayloadText, Word, parse_number, parse_payload};
 use ibraw_packets::render::{push_hex_bytes, push_text};
 use ibraw_packets::{Diagnostic, Payload};
@@ -65,8 +67,9 @@ impl Value {
         }
     }
 
-    /// Numbers compare by value, bytes by content, and other text in any letter case.
+    /// Numbers and addresses compare by value, bytes by content, and other text in any letter case.
     pub(crate) fn equals(&self, other: &Self, place: Word<'_>) -> Result<bool, Diagnostic> {
+        let address = |text: &str| text.parse::<IpAddr>().map(|address| address.to_canonical());
         let content = |value: &Self| match value {
             Self::TextField(bytes) => Ok(without_fill(bytes).to_vec()),
             Self::Text(text) => Ok(value.clone().bytes(place).unwrap_or(text.clone().into())),
@@ -76,7 +79,10 @@ impl Value {
             (Self::Text(left), Self::Text(right)) => {
                 match (self.number(place), other.number(place)) {
                     (Ok(left), Ok(right)) => left == right,
-                    _ => left.eq_ignore_ascii_case(right),
+                    _ => match (address(left), address(right)) {
+                        (Ok(left), Ok(right)) => left == right,
+                        _ => left.eq_ignore_ascii_case(right),
+                    },
                 }
             }
             (Self::Number(_), _) | (_, Self::Number(_)) => {

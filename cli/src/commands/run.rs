@@ -61,7 +61,8 @@ pub(crate) struct Args {
     #[arg(long)]
     dry_run: bool,
 
-    /// Run the built-in cases against `ibraw-target listen` at --var peer=ADDRESS
+    /// Run built-in cases against `ibraw-target listen` at --var peer=ADDRESS: those for a responder,
+    /// or with the name requester-, those for a requester
     #[arg(long, help_heading = SUITE)]
     suite: bool,
 
@@ -69,7 +70,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME", requires = "suite", help_heading = SUITE)]
     skip: Vec<String>,
 
-    /// List the cases, with what each expects and from what source
+    /// List the cases that --suite would run, with what each expects and from what source
     #[arg(long, help_heading = SUITE)]
     list: bool,
 
@@ -99,7 +100,8 @@ Examples:
   ibraw run gap.ibs -i eth0 --var peer=10.0.0.2 -w exchange.pcap
   ibraw run --list rc-psn
   ibraw run --export suite
-  ibraw run --suite -i eth0 --var peer=10.0.0.2 --junit results.xml";
+  ibraw run --suite -i eth0 --var peer=10.0.0.2 --junit results.xml
+  ibraw run --suite requester- -i eth0 --var peer=10.0.0.2";
 
 fn variable(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("write NAME=VALUE, such as peer=10.0.0.2")?;

@@ -2,8 +2,10 @@
 
 use crate::harness::{Folder, assert_has, repository};
 
+const LIST_ALL: &str = "run --list rc uc ud cm requester";
+
 fn case_names() -> Vec<String> {
-    let listing = Folder::new().ok("run --list");
+    let listing = Folder::new().ok(LIST_ALL);
     listing.lines().filter(|line| !line.starts_with(' ')).map(str::to_owned).collect()
 }
 
@@ -21,7 +23,9 @@ fn the_binary_holds_every_file_of_the_suite() {
         }
     }
     folder.ok("run --dry-run suite/rc-send.ibs suite/cm-connect.ibs");
-    folder.ok("run --dry-run --suite");
+    folder.ok("run --dry-run suite/requester-timeout.ibs");
+    assert_has(&folder.run("run --dry-run --suite").exits(0).stderr, &["83 scripts"]);
+    assert_has(&folder.run("run --dry-run --suite requester-").exits(0).stderr, &["54 scripts"]);
 }
 
 #[test]
@@ -36,8 +40,8 @@ fn an_export_keeps_a_case_that_was_edited() {
 
 #[test]
 fn each_case_says_what_it_expects_and_from_what_source() {
-    let (names, listing) = (case_names(), Folder::new().ok("run --list"));
-    assert!(names.len() >= 40);
+    let (names, listing) = (case_names(), Folder::new().ok(LIST_ALL));
+    assert_eq!(names.len(), ibraw_script::suite::cases().count());
     assert_eq!(listing.matches("\n    Expects: ").count(), names.len());
     assert_eq!(listing.matches("\n    Source: ").count(), names.len());
 }

@@ -18,6 +18,7 @@ fn each_condition_holds_and_its_negation_does_not() {
         "kind == rc-write && kind != rc-send && kind == rc-write-only-imm",
         "bth.opcode == rc-write-only-imm",
         "ip.src == 192.0.2.9 && ip.src != 192.0.2.8 && ip.src == $address",
+        "ip.src == \"::ffff:c000:209\"",
         "eth.dst != 02:00:00:00:00:77",
         "payload == text:abcd && $payload[1..3] == hex:6263 && payload_len == 4",
         "payload == \"abcd\" && payload == $data && mode == \"Fast\"",

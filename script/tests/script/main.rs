@@ -9,5 +9,7 @@ mod inputs;
 mod language;
 mod suite {
     mod link;
+    mod requesters;
     mod responders;
+    mod target;
 }

@@ -94,6 +94,26 @@ fn a_failure_shows_both_sides_and_the_next_script_still_runs() {
 }
 
 #[test]
+fn named_connections_and_sweeps_of_atomics_and_reads_work_against_linux() {
+    let lab = RxeLab::single();
+    let mut target = Target::start(lab.guest());
+    target.ask("listen quiet=1");
+    save_examples(&lab);
+    let many = "repeat 150 as n
+            connect port=7175 private=text:size=4096,recv-size=8 as c$n
+        end
+        use c0
+        let va=$(number(private[0..8])) rkey=$(number(private[8..12]))
+        send rc-fetch-add atomic.va=$va atomic.rkey=$rkey atomic.swap_add=1..3
+        await rc-atomic-ack bth.psn=$psn-1 atomic_ack.original=3
+        send rc-read-request reth.va=$va reth.rkey=$rkey reth.len=3000,8
+        expect rc-read-response payload_len=3000
+        expect rc-read-response bth.psn=$psn-1 payload_len=8";
+    std::fs::write(lab.path("many.ibs"), many).unwrap();
+    lab.ibraw(&format!("run two.ibs many.ibs -i tap0 {PATIENT} --var peer=10.77.0.2")).run();
+}
+
+#[test]
 fn a_script_talks_to_opensm_through_a_mad_port() {
     let lab = IbsimLab::start();
     save_examples(&lab.netns);

@@ -15,19 +15,20 @@ for case in xml.parse(sys.argv[1]).iter('testcase'):
     print('ok    ' if case.find('failure') is None else 'FAILED', case.get('name'))
 ";
 
-/// The first column of the manual's table of differences.
-fn documented_differences() -> Vec<String> {
+/// The first column of the manual's table of differences, for requesters or for responders.
+pub(crate) fn documented_differences(for_requesters: bool) -> Vec<String> {
     let manual = Page::read("docs/conformance.md").text;
     let section =
         manual.split("\n## ").find(|section| section.starts_with("Where Linux differs")).unwrap();
     section
         .lines()
         .filter_map(|row| row.strip_prefix("| `")?.split('`').next())
+        .filter(|name| name.starts_with("requester-") == for_requesters)
         .map(str::to_owned)
         .collect()
 }
 
-fn start_exported_target(lab: &RxeLab) -> Job {
+pub(crate) fn start_exported_target(lab: &RxeLab) -> Job {
     lab.ibraw("run --export suite").run();
     compile_c(
         lab.path("suite/ibraw-target.c"),
@@ -43,7 +44,7 @@ fn start_exported_target(lab: &RxeLab) -> Job {
 fn linux_passes_all_but_the_documented_cases() {
     let lab = RxeLab::single();
     let _target = start_exported_target(&lab);
-    let differences = documented_differences();
+    let differences = documented_differences(false);
     let skips = differences.iter().flat_map(|name| ["--skip", name]);
     let count = lab.ibraw("run --list").run().lines().filter(|line| !line.starts_with(' ')).count();
     for address in [lab.guest().ipv4, lab.guest().ipv6] {
@@ -59,12 +60,11 @@ fn linux_fails_the_documented_cases_as_the_manual_says() {
     // One of them ends in silence, which takes all of this time.
     let mut run =
         lab.ibraw("run --suite -i tap0 --within 20s --var peer=10.77.0.2 --junit results.xml");
-    let run = run.args(documented_differences()).finish().exits(1);
+    let run = run.args(documented_differences(false)).finish().exits(1);
     let failed: Vec<_> =
         run.stdout.lines().filter_map(|line| line.strip_prefix("FAILED ")).collect();
-    assert_eq!(failed, documented_differences(), "{}", run.stderr);
+    assert_eq!(failed, documented_differences(false), "{}", run.stderr);
     for symptom in [
-        "rc-read-response-middle",
         "nak-remote-operational",
         "did not come within",
         "nak-psn-sequence",

@@ -13,7 +13,7 @@ pub(super) enum Twist {
     Hears(&'static str, &'static str),
     /// Its frames that pass the filter leave with this fault.
     Says(&'static str, &'static str),
-    /// It acts as if the REQ had asked for the second setting in place of the first.
+    /// It acts as if the REQ or a command had asked for the second setting in place of the first.
     Sets(&'static str, &'static str),
 }
 
@@ -44,7 +44,7 @@ impl Stage {
 }
 
 pub(super) struct TwistedLink<Device> {
-    device: Device,
+    pub(super) device: Device,
     now: Timestamp,
     inward: Vec<Stage>,
     outward: Vec<Stage>,
@@ -97,25 +97,25 @@ impl<Device: Participant> TwistedLink<Device> {
         bytes
     }
 
-    fn answer(&mut self, frames: Batch, out: &mut Batch) {
+    /// Calls the device, and passes what it sends through the link.
+    pub(super) fn act(&mut self, out: &mut Batch, call: impl FnOnce(&mut Device, &mut Batch)) {
+        let mut frames = Batch::new();
+        call(&mut self.device, &mut frames);
         out.extend(self.outward.iter_mut().fold(frames, |frames, stage| stage.pass(frames)).iter());
     }
 }
 
 impl<Device: Participant> Participant for TwistedLink<Device> {
     fn receive(&mut self, now: Timestamp, frame: Record<'_>, out: &mut Batch) {
-        let (sent, mut answers) = (Batch::from_iter([frame]), Batch::new());
+        let sent = Batch::from_iter([frame]);
         for frame in self.inward.iter_mut().fold(sent, |frames, stage| stage.pass(frames)).iter() {
             let bytes = self.with_other_settings(frame);
-            self.device.receive(now, Record::new(frame.link, &bytes), &mut answers);
+            self.act(out, |device, out| device.receive(now, Record::new(frame.link, &bytes), out));
         }
-        self.answer(answers, out);
     }
 
     fn advance(&mut self, now: Timestamp, out: &mut Batch) {
-        let mut frames = Batch::new();
-        self.device.advance(now, &mut frames);
-        self.answer(frames, out);
+        self.act(out, |device, out| device.advance(now, out));
     }
 
     fn deadline(&self) -> Option<Timestamp> {

@@ -1,6 +1,6 @@
 //! Each case for responders passes against a correct peer, and fails against one with its fault.
 
-use ibraw_peer::{Config, Peer};
+use ibraw_peer::{Config, Peer, ResumedRead};
 use ibraw_script::{ErrorKind, suite};
 
 use super::link::Twist::{self, Hears, Says, Sets};
@@ -51,8 +51,8 @@ const FAULTY_PEERS: &[(&str, &str, &[Twist])] = &[
         Hears("rc-read-request", "bth.psn+=1"),
     ]),
     ("rc-duplicate-read", "ignores a repeated READ", &[Hears("rc-read-request", "drop@2")]),
-    ("rc-duplicate-read-resumed", "resumes with a Middle", &[
-        Says("rc-read-response-first", "bth.opcode=rc-read-response-middle@2"),
+    ("rc-duplicate-read-resumed", "starts again from the first byte", &[
+        Hears("rc-read-request", "reth.len=3000@2"),
     ]),
     ("rc-duplicate-atomic", "executes a duplicate", &[
         Hears("rc-fetch-add", "bth.psn+=1@2..3"),
@@ -160,6 +160,19 @@ fn every_case_passes_against_one_correct_peer() {
         let results = (0..).zip(cases()).map(|(seed, case)| link.run(case, peer, seed));
         let failures: Vec<_> = results.filter_map(Result::err).collect();
         assert!(failures.is_empty(), "{failures:#?}");
+    }
+}
+
+#[test]
+fn a_resumed_read_may_be_answered_either_way() {
+    let case = suite::choose(&["rc-duplicate-read-resumed"], &[""; 0]).unwrap()[0];
+    let mut config = Config::default();
+    (config.cm_port, config.as_target) = (Some(7175), true);
+    for way in [ResumedRead::First, ResumedRead::Middle] {
+        config.cm_qp.resumed_read = way;
+        TwistedLink::new(Peer::new(config.clone()).unwrap(), &[])
+            .run(case, "192.0.2.2", 0)
+            .unwrap();
     }
 }
 
