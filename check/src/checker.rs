@@ -5,10 +5,14 @@ use ibraw_packets::{Batch, Kind, Packet, Record, Timestamp};
 
 use crate::address::Hosts;
 use crate::congestion::Congestion;
+use crate::frame::{self, Soundness};
 use crate::management::Management;
-use crate::reporter::{Reporter, Stamp, Wishes};
+use crate::obstacle::Diagnosis;
+use crate::recorder::{Coverage, Entry, Handling, Recorder};
+use crate::reporter::{Reporter, Stamp};
+use crate::screen::Screened;
 use crate::transport::{Arrival, Connections, MAX_QPS};
-use crate::{Connection, Finding, Observer, Rule, Screening, Summary, frame};
+use crate::{Observer, Rule, Screening, Severity, Summary};
 
 /// How often, in nanoseconds of the capture's time, waiting findings are looked at.
 const SWEEP_INTERVAL: u64 = 250_000_000;
@@ -32,8 +36,10 @@ const SWEEP_INTERVAL: u64 = 250_000_000;
 #[derive(Debug)]
 pub struct Checker {
     rules: Rules,
+    recorder: Recorder,
+    coverage: Coverage,
+    diagnosis: Diagnosis,
     summary: Summary,
-    wishes: Wishes,
     now: Timestamp,
     last_sweep: Timestamp,
 }
@@ -44,6 +50,7 @@ struct Rules {
     connections: Connections,
     management: Management,
     congestion: Congestion,
+    icrc: frame::IcrcMistakes,
 }
 
 impl Default for Checker {
@@ -60,25 +67,45 @@ impl Checker {
                 connections: Connections::new(MAX_QPS),
                 management: Management::default(),
                 congestion: Congestion::default(),
+                icrc: frame::IcrcMistakes::default(),
             },
+            recorder: Recorder::default(),
+            coverage: Coverage::default(),
+            diagnosis: Diagnosis::default(),
             summary: Summary::default(),
-            wishes: Wishes::default(),
             now: Timestamp(0),
             last_sweep: Timestamp(0),
         }
     }
 
-    /// Neither reports nor counts the findings of these rules.
+    /// Neither reports nor counts the findings of these rules. A frame that breaks only such rules
+    /// is followed like a sound one.
     #[must_use]
     pub fn ignoring(mut self, rules: impl IntoIterator<Item = Rule>) -> Self {
-        rules.into_iter().for_each(|rule| self.wishes.ignored |= 1 << rule as u32);
+        rules.into_iter().for_each(|rule| self.summary.options.ignored |= 1 << rule as u32);
+        self
+    }
+
+    /// Takes the capture to be whole and exact, as a simulation's is. Nothing is then blamed on
+    /// the recorder, and a request with no response, or a response with no request, is an error.
+    #[must_use]
+    pub fn strict(mut self) -> Self {
+        (self.summary.options.strict, self.recorder.is_exact) = (true, true);
+        self
+    }
+
+    /// Takes frames that end early to have been cut to `bytes` on their way to the recorder, where
+    /// the capture cannot show that itself. It has no effect on a [strict](Self::strict) check.
+    #[must_use]
+    pub fn truncated_to(mut self, bytes: u32) -> Self {
+        self.recorder.cuts.stated = Some(bytes);
         self
     }
 
     /// Also calls [`Observer::point`] for each packet of a connection.
     #[must_use]
     pub fn with_points(mut self) -> Self {
-        self.wishes.points = true;
+        self.summary.options.points = true;
         self
     }
 
@@ -95,9 +122,11 @@ impl Checker {
         self.take(number, packet, true, observer);
     }
 
-    /// Does what [`Self::check`] would for each of `frames`, numbered from `first`, given their
-    /// screening.
-    #[doc(hidden)]
+    /// Does what [`Self::check`] would for each of `frames`, numbered from `first`.
+    ///
+    /// # Panics
+    ///
+    /// If `screening` is of fewer or more frames.
     pub fn check_screened(
         &mut self,
         first: u64,
@@ -105,21 +134,12 @@ impl Checker {
         screening: &Screening,
         observer: &mut dyn Observer,
     ) {
-        for (index, arrival) in screening.arrivals.iter().enumerate() {
-            let frame = first + index as u64;
-            let Some((time, arrival)) = arrival else {
-                let record = frames.get(index).expect("the screening is of these frames");
-                Packet::with(record, |packet| self.check(frame, packet, observer));
-                continue;
-            };
-            self.summary.frames += 1;
-            self.summary.rdma_frames += 1;
-            let (hosts, dest_qp) = (Some(arrival.hosts()), Some(arrival.dest_qp));
-            let at = Stamp { frame, time: *time, selected: true, hosts, dest_qp };
-            let (rules, mut out) = self.reporting(at, observer);
-            rules.congestion.plain_data();
-            rules.connections.follow(arrival, &mut out);
-            self.advance_to(*time, observer);
+        assert_eq!(frames.len(), screening.frames.len(), "the screening is of other frames");
+        for ((number, record), screened) in (first..).zip(frames.iter()).zip(&screening.frames) {
+            match screened {
+                Some(screened) => self.take_rdma(number, &record, screened, true, observer),
+                None => Packet::with(record, |it| self.take_other(number, it, true, observer)),
+            }
         }
     }
 
@@ -127,12 +147,60 @@ impl Checker {
     /// makes no gap.
     #[inline]
     pub fn skip(&mut self, number: u64, packet: &Packet<'_>, observer: &mut dyn Observer) {
+        self.summary.scope.filtered_out += 1;
         self.take(number, packet, false, observer);
     }
 
+    /// Adds a finding from a protocol above the transport, such as [`Rule::IoError`], so that the
+    /// totals and the closing sentence have it. Nothing is reported if its rule is ignored.
+    pub fn report(&mut self, finding: crate::Finding, observer: &mut dyn Observer) {
+        if !self.summary.options.ignores(finding.rule) {
+            self.summary.note(&finding);
+            observer.finding(finding);
+        }
+    }
+
+    /// Says that the recorder dropped this many frames, so that a stall is not blamed on the link.
+    pub fn note_drops(&mut self, frames: u64) {
+        self.coverage.has_drops |= frames > 0;
+        self.summary.scope.dropped += frames;
+    }
+
+    /// Says that the input broke off, so that the verdict speaks only of what came before.
+    pub fn note_broken_input(&mut self) {
+        self.summary.scope.is_broken_off = true;
+    }
+
     /// Tells a live check the time while no frames come, so that waiting findings come out.
-    #[inline]
     pub fn advance_to(&mut self, now: Timestamp, observer: &mut dyn Observer) {
+        if self.recorder.is_overdue(now) {
+            self.release(true, observer);
+        }
+        if !self.recorder.is_holding() {
+            self.tick(now, observer);
+        }
+    }
+
+    /// Reports the findings that were waiting and every connection, and gives the totals.
+    pub fn finish(mut self, observer: &mut dyn Observer) -> Summary {
+        self.release(true, observer);
+        let (obstacle, first) = self.diagnosis.conclude(&self.summary);
+        self.summary.scope.obstacle = obstacle;
+        let is_blind = self.summary.scope.judged == 0;
+        let (rules, mut out) = self.reporting(Stamp::idle(self.now), observer);
+        rules.management.finish(&mut out);
+        rules.connections.finish(&mut out);
+        if let Some(obstacle) = obstacle.filter(|_| is_blind) {
+            let severity = if out.options().strict { Severity::Error } else { Severity::Warning };
+            let message = format_args!("no frame could be judged as RDMA: {obstacle}");
+            out.back_at(first).report_as(severity, Rule::NothingChecked, message);
+        }
+        self.summary.options.points = false;
+        self.summary
+    }
+
+    #[inline]
+    fn tick(&mut self, now: Timestamp, observer: &mut dyn Observer) {
         self.now = now;
         if now.0.saturating_sub(self.last_sweep.0) >= SWEEP_INTERVAL {
             self.sweep(observer);
@@ -147,132 +215,173 @@ impl Checker {
         rules.management.expire(&mut out);
     }
 
-    /// Reports the findings that were waiting and every connection, and gives the totals.
-    pub fn finish(mut self, observer: &mut dyn Observer) -> Summary {
-        let (rules, mut out) = self.reporting(Stamp::idle(self.now), observer);
-        rules.management.finish(&mut out);
-        rules.connections.finish(&mut out);
-        self.summary
-    }
-
     #[inline]
     fn reporting<'a>(
         &'a mut self,
         at: Stamp,
         observer: &'a mut dyn Observer,
     ) -> (&'a mut Rules, Reporter<'a>) {
-        (
-            &mut self.rules,
-            Reporter { observer, summary: &mut self.summary, wishes: self.wishes, at },
-        )
+        let Self { rules, summary, coverage, .. } = self;
+        (rules, Reporter { observer, summary, coverage, at, recall: None })
     }
 
     fn take(
+        &mut self,
+        number: u64,
+        packet: &Packet<'_>,
+        selected: bool,
+        observer: &mut dyn Observer,
+    ) {
+        match Screened::of(packet) {
+            Some(screened) => self.take_rdma(number, &packet.record(), &screened, selected, observer),
+            None => self.take_other(number, packet, selected, observer),
+        }
+    }
+
+    fn take_other(
         &mut self,
         frame: u64,
         packet: &Packet<'_>,
         selected: bool,
         observer: &mut dyn Observer,
     ) {
-        let time = packet.record().time;
+        let at = Stamp { frame, selected, ..Stamp::idle(packet.record().time) };
         self.summary.frames += u64::from(selected);
-        if packet.wire().is_some() {
-            self.summary.rdma_frames += u64::from(selected);
-            let (hosts, bth) = (Hosts::of(packet), packet.bth());
-            let at = Stamp { frame, time, selected, hosts, dest_qp: bth.map(Bth::dest_qp) };
+        if matches!(packet.kind(), Kind::Pfc | Kind::Pause) {
+            self.summary.scope.judged += u64::from(selected);
+            self.summary.scope.flow_control += u64::from(selected);
             let (rules, mut out) = self.reporting(at, observer);
-            let is_sound = frame::check(packet, &mut out);
-            if let (Some(hosts), Some(bth)) = (hosts, bth) {
-                rules.follow(packet, hosts, bth, is_sound, &mut out);
-            }
-        } else if matches!(packet.kind(), Kind::Pfc | Kind::Pause) {
-            let at = Stamp { frame, selected, ..Stamp::idle(time) };
-            let (rules, mut out) = self.reporting(at, observer);
+            out.plot_frame(&packet.record());
             rules.congestion.flow_control(packet, &mut out);
+        } else {
+            self.diagnosis.examine(packet, at);
+            Hosts::of(packet).into_iter().for_each(|hosts| self.coverage.note_direction(hosts));
         }
-        self.advance_to(time, observer);
+        if !self.recorder.is_holding() {
+            self.tick(at.time, observer);
+        }
+    }
+
+    #[inline(always)]
+    fn take_rdma(
+        &mut self,
+        number: u64,
+        record: &Record<'_>,
+        screened: &Screened,
+        selected: bool,
+        observer: &mut dyn Observer,
+    ) {
+        let Screened { length, sighting, arrival } = screened;
+        self.summary.frames += u64::from(selected);
+        self.summary.rdma_frames += u64::from(selected);
+        self.recorder.cuts.note(*length);
+        let mut entry = Entry { number, selected, length: *length, recall: None };
+        let has_icrc = sighting.is_some_and(|sighting| sighting.content.icrc.is_some());
+
+        // Nearly every frame is simply the next of its stream, and needs no search of the history.
+        if let (Some(arrival), Some(sighting), false) = (arrival, sighting, self.recorder.is_holding())
+            && let Some(handling) = self.recorder.handling(&entry)
+            && handling.is_cut == length.ends_early()
+            && let Some(slot) = self.rules.connections.continued_by(arrival)
+        {
+            self.recorder.history.push(sighting);
+            self.summary.note_judged(selected, has_icrc, handling, record);
+            let (rules, mut out) = self.reporting(arrival.stamp(number, record, selected), observer);
+            rules.congestion.plain_data();
+            out.plot_frame(record);
+            rules.connections.follow_next(slot, arrival, &mut out);
+            return self.tick(record.time, observer);
+        }
+
+        entry.recall = sighting.as_ref().map(|sighting| self.recorder.history.recall(sighting));
+        match (self.recorder.handling(&entry).filter(|_| !self.recorder.is_holding()), arrival) {
+            (Some(handling), Some(arrival)) if handling.is_cut == length.ends_early() => {
+                self.summary.note_judged(selected, has_icrc, handling, record);
+                let at = arrival.stamp(number, record, selected);
+                let (rules, mut out) = self.reporting(at, observer);
+                out.recall = entry.recall.as_ref().map(|recall| (record, recall));
+                rules.congestion.plain_data();
+                if !handling.is_copy {
+                    out.plot_frame(record);
+                    rules.connections.follow(arrival, &mut out);
+                }
+                self.tick(record.time, observer);
+            }
+            (Some(handling), _) => self.judge(&entry, record, handling, observer),
+            (None, _) => {
+                self.recorder.hold(entry, *record);
+                self.release(false, observer);
+            }
+        }
+    }
+
+    /// Judges the held frames that can be, or with `must` all of them.
+    fn release(&mut self, must: bool, observer: &mut dyn Observer) {
+        while let Some((entry, frame, handling)) = self.recorder.release(must) {
+            frame.iter().for_each(|record| self.judge(&entry, &record, handling, observer));
+        }
+    }
+
+    /// Takes an RDMA frame through all the rules.
+    #[inline(never)]
+    fn judge(
+        &mut self,
+        entry: &Entry,
+        record: &Record<'_>,
+        handling: Handling,
+        observer: &mut dyn Observer,
+    ) {
+        let (packet, &Entry { number: frame, selected, .. }) = (&Packet::new(*record), entry);
+        let (hosts, bth) = (Hosts::of(packet), packet.bth());
+        let at = Stamp { frame, time: record.time, selected, hosts, dest_qp: bth.map(Bth::dest_qp) };
+        let (rules, mut out) = self.reporting(at, observer);
+        out.recall = entry.recall.as_ref().map(|recall| (record, recall));
+        let inspected = frame::check(packet, handling.is_cut, &mut rules.icrc, &mut out);
+        if let (Some(hosts), Some(bth)) = (hosts, bth) {
+            match handling.is_copy {
+                true => rules.congestion.copy(packet, bth, &mut out),
+                false => rules.follow(packet, hosts, bth, inspected.soundness, &mut out),
+            }
+        }
+        if bth.is_none() && packet.stop().is_some() && !inspected.has_remarks {
+            self.summary.unverified += u64::from(selected);
+            self.summary.scope.headless += u64::from(selected);
+            self.diagnosis.examine(packet, at);
+        } else {
+            self.summary.note_judged(selected, !inspected.is_crc_unknown, handling, record);
+        }
+        self.tick(record.time, observer);
     }
 }
 
 impl Rules {
-    #[inline(always)]
     fn follow(
         &mut self,
         packet: &Packet<'_>,
         hosts: Hosts,
         bth: &Bth,
-        is_sound: bool,
+        soundness: Soundness,
         out: &mut Reporter<'_>,
     ) {
-        if !is_sound {
-            return self.connections.follow_damaged(packet, hosts, bth, out);
+        out.plot_frame(&packet.record());
+        let is_mad = matches!(packet.kind(), Kind::Mad(_));
+        if soundness != Soundness::Sound {
+            let has_only_bad_crc = soundness == Soundness::BadCrc && !is_mad;
+            return self.connections.follow_damaged(packet, hosts, bth, has_only_bad_crc, out);
         }
         self.congestion.transport(packet, bth, out);
-        if matches!(packet.kind(), Kind::Mad(_)) {
+        if is_mad {
+            out.coverage.note_direction(hosts);
             if let Some(handshake) = self.management.follow(packet, hosts, out) {
                 self.connections.establish(&handshake, out);
             }
+        } else if packet.operation().is_none() {
+            self.connections.follow_opaque(hosts, bth);
         } else {
             self.management.multicast(packet, bth, out);
             if let Some(arrival) = Arrival::of(packet, hosts, bth) {
                 self.connections.follow(&arrival, out);
             }
         }
-    }
-}
-
-/// All the results of a check, for captures whose findings fit in memory.
-///
-/// ```
-/// use ibraw_check::{Report, Rule};
-///
-/// let frames = ibraw_packets::language::build("rc-write payload=zero:4K icrc=bad")?;
-/// let report = Report::of(frames.iter());
-/// assert_eq!(report.frames_with(Rule::BadIcrc), [1, 2, 3, 4]);
-/// assert_eq!(report.summary.to_string(), "4 frames have a bad ICRC (first at frame 1).");
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Report {
-    /// The findings, in frame order.
-    pub findings: Vec<Finding>,
-    /// The connections, in order of appearance.
-    pub connections: Vec<Connection>,
-    /// The totals.
-    pub summary: Summary,
-}
-
-impl Report {
-    /// Checks `records` with every rule, numbering them from 1.
-    pub fn of<'a>(records: impl IntoIterator<Item = Record<'a>>) -> Self {
-        Self::with(Checker::new(), records)
-    }
-
-    /// The same, with a checker that was set up otherwise.
-    pub fn with<'a>(mut checker: Checker, records: impl IntoIterator<Item = Record<'a>>) -> Self {
-        let mut report = Self::default();
-        for (number, record) in (1..).zip(records) {
-            checker.check(number, &Packet::new(record), &mut report);
-        }
-        report.summary = checker.finish(&mut report);
-        report.findings.sort_by_key(|finding| finding.frame);
-        report.connections.sort_by_key(|connection| connection.id);
-        report
-    }
-
-    /// The frames that have a finding of this rule.
-    pub fn frames_with(&self, rule: Rule) -> Vec<u64> {
-        self.findings.iter().filter(|found| found.rule == rule).map(|found| found.frame).collect()
-    }
-}
-
-impl Observer for Report {
-    fn finding(&mut self, finding: Finding) {
-        self.findings.push(finding);
-    }
-
-    fn connection(&mut self, connection: Connection) {
-        self.connections.push(connection);
     }
 }

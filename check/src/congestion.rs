@@ -19,13 +19,8 @@ pub(crate) struct Congestion {
 }
 
 impl Congestion {
-    #[inline(always)]
     pub(crate) fn transport(&mut self, packet: &Packet<'_>, bth: &Bth, out: &mut Reporter<'_>) {
-        if is_marked(packet, bth) && out.wants(Rule::Ecn) {
-            out.summary.ecn_marks += 1;
-            let mark = if bth.fecn() { "FECN" } else { "ECN congestion experienced" };
-            report(Rule::Ecn, format_args!("a switch marked PSN {} with {mark}", bth.psn()), out);
-        }
+        count_mark(packet, bth, out);
         let is_cnp = is_cnp(bth);
         self.has_data |= !is_cnp;
         if (is_cnp || bth.becn()) && out.wants(Rule::Cnp) {
@@ -38,7 +33,14 @@ impl Congestion {
         }
     }
 
-    /// Stands for [`Self::transport`] on a packet in which nothing [is signalled](is_signalled).
+    /// A second recording of a packet. A switch may have marked it between the two.
+    pub(crate) fn copy(&self, packet: &Packet<'_>, bth: &Bth, out: &mut Reporter<'_>) {
+        if out.recall.and_then(|(_, recall)| recall.earlier).is_some_and(|first| !first.is_marked) {
+            count_mark(packet, bth, out);
+        }
+    }
+
+    /// Stands for [`Self::transport`] on a packet that tells of no congestion.
     #[inline]
     pub(crate) fn plain_data(&mut self) {
         self.has_data = true;
@@ -59,16 +61,52 @@ impl Congestion {
     }
 }
 
-/// Whether a transport packet tells of congestion.
-#[inline(always)]
-pub(crate) fn is_signalled(packet: &Packet<'_>, bth: &Bth) -> bool {
-    is_marked(packet, bth) || is_cnp(bth) || bth.becn()
+/// Where a switch has marked a packet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Marked {
+    Fecn,
+    Ip,
+    /// The fabric under an overlay marks only the tunnel's header.
+    OuterIp,
 }
 
 #[inline(always)]
-fn is_marked(packet: &Packet<'_>, bth: &Bth) -> bool {
+pub(crate) fn mark(packet: &Packet<'_>) -> Option<Marked> {
     let ecn = packet.header::<Ipv4>().map(Ipv4::ecn).or_else(|| packet.get(Ipv6::ECN));
-    ecn == Some(CONGESTION_EXPERIENCED) || bth.fecn()
+    if packet.bth().is_some_and(Bth::fecn) {
+        Some(Marked::Fecn)
+    } else if ecn == Some(CONGESTION_EXPERIENCED) {
+        Some(Marked::Ip)
+    } else {
+        (packet.is_tunnelled() && has_outer_mark(packet)).then_some(Marked::OuterIp)
+    }
+}
+
+fn has_outer_mark(packet: &Packet<'_>) -> bool {
+    packet.outer_ecn() == Some(CONGESTION_EXPERIENCED)
+}
+
+fn count_mark(packet: &Packet<'_>, bth: &Bth, out: &mut Reporter<'_>) {
+    let Some(mark) = mark(packet).filter(|_| out.wants(Rule::Ecn)) else { return };
+    out.summary.ecn_marks += 1;
+    let how = match mark {
+        Marked::Fecn => "FECN",
+        Marked::Ip => "ECN congestion experienced",
+        Marked::OuterIp => "ECN congestion experienced, on the tunnel's outer header",
+    };
+    let message = format_args!("a switch marked PSN {} with {how}", bth.psn());
+    // A filter on `ip.ecn` does not find these, so the report lists more of them.
+    if mark == Marked::OuterIp && out.summary.ecn_marks < 10 {
+        out.report(Rule::Ecn, message);
+    } else {
+        report(Rule::Ecn, message, out);
+    }
+}
+
+/// Whether the packet tells its receiver to slow down.
+#[inline(always)]
+pub(crate) fn is_notification(bth: &Bth) -> bool {
+    is_cnp(bth) || bth.becn()
 }
 
 #[inline(always)]
@@ -114,7 +152,7 @@ impl std::fmt::Display for Pauses {
 
 fn report(rule: Rule, message: impl std::fmt::Display, out: &mut Reporter<'_>) {
     let count = out.summary.count(rule);
-    if out.summary.rules[rule as usize].findings == 0 {
+    if out.summary.total(rule).findings == 0 {
         out.report(rule, message);
     } else if 10u64.pow(count.ilog10()) == count {
         out.report(rule, format_args!("{message}; that makes {count} so far"));

@@ -95,11 +95,11 @@ impl Pairing {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Outcome {
-    /// Nothing was lost, refused or resent.
+    /// Nothing was lost, refused or resent, though packets may have come out of order.
     Clean,
     /// Everything that was lost or refused was acknowledged later.
     Recovered,
-    /// Something was lost or resent, and the capture cannot show whether it arrived.
+    /// Something is missing or was resent, and the capture cannot show what became of it.
     Unconfirmed,
     /// Something that was lost or refused was still unacknowledged.
     Unrecovered,

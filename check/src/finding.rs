@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ibraw_packets::Timestamp;
+use ibraw_packets::{Record, Timestamp};
 
 use crate::{Connection, Endpoint, Point, Rule, Severity};
 
@@ -42,6 +42,10 @@ pub trait Observer {
 
     /// A packet's place in a plot, after [`Checker::with_points`](crate::Checker::with_points).
     fn point(&mut self, _point: Point) {}
+
+    /// Each RDMA or flow control frame that passes the filter and is no second recording, after
+    /// [`Checker::with_points`](crate::Checker::with_points).
+    fn frame(&mut self, _number: u64, _record: &Record<'_>) {}
 }
 
 impl Observer for Vec<Finding> {

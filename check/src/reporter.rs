@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use ibraw_packets::Timestamp;
+use ibraw_packets::{Record, Timestamp};
 
 use crate::address::{Host, Hosts};
-use crate::summary::Tally;
+use crate::recorder::{Coverage, Recall};
+use crate::summary::{Sides, Tally};
 use crate::{Connection, Endpoint, Finding, Mark, Observer, Point, Rule, Severity, Summary};
 
 /// A frame that a finding can be pinned on, now or later.
@@ -26,26 +27,38 @@ impl Stamp {
     }
 }
 
-/// What the user asked to hear of.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Wishes {
+/// How the user set the checker up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Options {
     /// One bit for each rule.
     pub(crate) ignored: u64,
     pub(crate) points: bool,
+    /// The capture is whole and exact.
+    pub(crate) strict: bool,
+}
+
+impl Options {
+    #[inline]
+    pub(crate) fn ignores(self, rule: Rule) -> bool {
+        self.ignored >> rule as u32 & 1 == 1
+    }
 }
 
 /// Reports about the frame in hand.
 pub(crate) struct Reporter<'a> {
     pub(crate) observer: &'a mut dyn Observer,
     pub(crate) summary: &'a mut Summary,
-    pub(crate) wishes: Wishes,
+    pub(crate) coverage: &'a mut Coverage,
     pub(crate) at: Stamp,
+    /// The frame and what came before it with its PSN, unless it is simply the next in order.
+    pub(crate) recall: Option<(&'a Record<'a>, &'a Recall)>,
 }
 
 impl Reporter<'_> {
     /// Reports about an earlier frame.
     pub(crate) fn back_at(&mut self, at: Stamp) -> Reporter<'_> {
-        Reporter { observer: self.observer, summary: self.summary, wishes: self.wishes, at }
+        let Self { observer, summary, coverage, .. } = self;
+        Reporter { observer: *observer, summary, coverage, at, recall: None }
     }
 
     #[inline]
@@ -54,8 +67,13 @@ impl Reporter<'_> {
     }
 
     #[inline]
+    pub(crate) fn options(&self) -> Options {
+        self.summary.options
+    }
+
+    #[inline]
     pub(crate) fn wants(&self, rule: Rule) -> bool {
-        self.at.selected && self.wishes.ignored >> rule as u32 & 1 == 0
+        self.at.selected && !self.options().ignores(rule)
     }
 
     #[cold]
@@ -92,14 +110,21 @@ impl Reporter<'_> {
 
     #[inline]
     pub(crate) fn plot(&mut self, connection: u64, mark: Mark, psn: i64) {
-        if self.wishes.points && self.at.selected {
+        if self.options().points && self.at.selected {
             let Stamp { frame, time, .. } = self.at;
             self.observer.point(Point { connection, mark, psn, frame, time });
         }
     }
 
-    pub(crate) fn close(&mut self, connection: Connection) {
-        self.summary.note_connection(&connection);
+    #[inline]
+    pub(crate) fn plot_frame(&mut self, record: &Record<'_>) {
+        if self.options().points && self.at.selected {
+            self.observer.frame(self.at.frame, record);
+        }
+    }
+
+    pub(crate) fn close(&mut self, connection: Connection, sides: Sides) {
+        self.summary.note_connection(&connection, sides);
         self.observer.connection(connection);
     }
 }

@@ -71,7 +71,7 @@ rules! {
     BadChecksum "bad-checksum" Warning
         "The IPv4 or UDP checksum is wrong. An offload may still fill it in after the capture.",
     ReservedBits "reserved-bits" Error "Reserved bits of a link or transport header are set.",
-    UnknownOpcode "unknown-opcode" Error "The specification does not define the opcode.",
+    UnknownOpcode "unknown-opcode" Error "The opcode is reserved. Those from 0xc0 on belong to manufacturers, and get only a note.",
     BadSyndrome "bad-syndrome" Error "The AETH syndrome is reserved, or a response with data carries a NAK.",
     UnalignedAtomic "unaligned-atomic" Error "An atomic's address is not a multiple of eight.",
     PayloadSize "payload-size" Error
@@ -90,7 +90,7 @@ rules! {
         "A NAK, by name. Any but a PSN sequence error ends the connection, and is an error.",
     RnrNak "rnr-nak" Warning "The receiver had no buffer ready. The finding gives the wait that it asks for.",
     AckUnseen "ack-unseen" Warning
-        "The responder acknowledges packets that are not in the capture, so the capture itself lost them.",
+        "The responder acknowledges packets that are not in the capture, so the recorder missed them or they were never sent.",
     Ecn "ecn" Warning "A switch marked the packet: ECN congestion experienced, or FECN.",
     Cnp "cnp" Warning "A congestion notification: a CNP, or BECN.",
     PfcPause "pfc-pause" Warning "A PFC or PAUSE frame stops the link.",
@@ -102,6 +102,21 @@ rules! {
         "A multicast packet's Q_Key or P_Key differs from the one that the SA gave for its group.",
     Rmpp "rmpp" Error
         "An RMPP segment is malformed or contradicts its transfer. A lost segment, a STOP, an ABORT and an unfinished transfer are warnings.",
+    NothingChecked "nothing-checked" Warning
+        "No frame could be judged as RDMA. The finding gives the likely cause. An error if strict.",
+    AckUnsent "ack-unsent" Error
+        "Only if strict: a response names a PSN that was never sent, or a NAK one that it cannot name.",
+    Unanswered "unanswered" Error "Only if strict: a request that asked for a response never got one.",
+    RnrTooSoon "rnr-too-soon" Error "A retry came before the RNR NAK's wait was over.",
+    RetryExceeded "retry-exceeded" Warning "A packet was retried more often than the CM allows.",
+    RetransmitDiffers "retransmit-differs" Error
+        "A resent packet differs from its earlier copy in operation, address, key or length. Other data is a warning.",
+    MsnOrder "msn-order" Error "A response to a later PSN has an earlier MSN.",
+    Undeliverable "undeliverable" Error
+        "The frame is well formed, but no receiver takes it. A clear DF bit on RoCE v2 is a warning.",
+    StaleRkey "stale-rkey" Warning
+        "A key is used after its invalidation, and no later message advertised it anew.",
+    IoError "io-error" Warning "A command of a storage protocol failed.",
 }
 
 impl Rule {

@@ -2,18 +2,25 @@
 
 use std::fmt;
 
+use crate::summary::{LargeLoss, Tally};
 use crate::words::{counted, times};
 use crate::{Rule, Summary};
 
 impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let topics = [self.faults(), self.loss(), self.congestion(), self.management()];
+        let topics = [
+            self.faults(),
+            self.violations(),
+            self.loss(),
+            self.large_loss(),
+            self.congestion(),
+            self.management(),
+            self.storage(),
+        ];
         let mut sentences: Vec<String> =
             topics.iter().filter_map(|topic| sentence(topic)).collect();
-        if self.rdma_frames == 0 {
-            sentences.insert(0, "There is no InfiniBand or RoCE traffic to check.".to_owned());
-        } else if self.errors + self.warnings == 0 {
-            sentences.insert(0, "Nothing is wrong.".to_owned());
+        if let Some(opening) = self.opening(sentences.is_empty()) {
+            sentences.insert(0, opening.to_owned());
         }
         out.write_str(&sentences.join(" "))
     }
@@ -26,19 +33,35 @@ fn sentence(clauses: &[String]) -> Option<String> {
 }
 
 /// `1 packet was`, `2 packets were`.
-fn subject(count: u64, noun: &str, [singular, plural]: [&str; 2]) -> String {
+pub(crate) fn subject(count: u64, noun: &str, [singular, plural]: [&str; 2]) -> String {
     format!("{} {}", counted(count, noun), if count == 1 { singular } else { plural })
 }
 
-const WAS: [&str; 2] = ["was", "were"];
+pub(crate) const WAS: [&str; 2] = ["was", "were"];
 const HAS: [&str; 2] = ["has", "have"];
 
 impl Summary {
+    /// The all-clear, as far as the evidence goes.
+    fn opening(&self, has_no_more_to_say: bool) -> Option<&'static str> {
+        let scope = &self.scope;
+        let is_partial = self.unverified > 0 || scope.is_broken_off || scope.obstacle.is_some();
+        match self.rdma_frames {
+            0 if scope.filtered_out > 0 => Some("No InfiniBand or RoCE traffic passes the filter."),
+            0 => Some("There is no InfiniBand or RoCE traffic to check."),
+            _ if scope.judged == 0 => Some("No frame could be judged."),
+            _ if !has_no_more_to_say => None,
+            _ if self.errors + self.warnings > 0 => Some("The findings are all that is known."),
+            _ if scope.filtered_out > 0 => Some("No frame that passes the filter has a finding."),
+            _ if is_partial => Some("No fault was found in what could be judged."),
+            _ => Some("Nothing is wrong."),
+        }
+    }
+
     /// `2 frames have a bad ICRC (first at frame 3)`, if the rule has findings.
     fn clause(&self, rule: Rule, noun: &str, verb: [&str; 2], rest: &str) -> Option<String> {
-        let total = self.rules[rule as usize];
-        let first = if total.findings == 1 { "" } else { "first at " };
-        let subject = subject(total.findings, noun, verb);
+        let total = self.total(rule);
+        let first = if total.frames == 1 { "" } else { "first at " };
+        let subject = subject(total.frames, noun, verb);
         (total.findings > 0)
             .then(|| format!("{subject} {rest} ({first}frame {})", total.first_frame))
     }
@@ -59,6 +82,7 @@ impl Summary {
             (Rule::OpcodeSequence, "an opcode out of First, Middle, Last order"),
             (Rule::RethLength, "a length at odds with the RETH"),
             (Rule::PsnOverlap, "a PSN that belongs to a READ"),
+            (Rule::Undeliverable, "headers that put delivery at stake"),
         ];
         properties
             .iter()
@@ -66,24 +90,64 @@ impl Summary {
             .collect()
     }
 
-    fn loss(&self) -> Vec<String> {
+    fn violations(&self) -> Vec<String> {
+        [
+            self.clause(Rule::AckUnsent, "response", ["names", "name"], "a PSN that cannot be named"),
+            self.clause(Rule::Unanswered, "connection", HAS, "requests that were never answered"),
+            self.clause(Rule::RnrTooSoon, "packet", WAS, "retried before the RNR wait was over"),
+            self.clause(Rule::RetryExceeded, "packet", WAS, "retried more often than the CM allows"),
+            self.clause(Rule::RetransmitDiffers, "packet", WAS, "resent with other content"),
+            self.clause(Rule::MsnOrder, "response", HAS, "an MSN that goes back"),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+
+    /// What is known of the missing packets.
+    fn missing(&self) -> Vec<String> {
         let tally = &self.tally;
         let unseen = self.count(Rule::AckUnseen);
+        let missing = tally.lost_upstream + tally.lost_downstream + tally.unexplained;
         let which = match tally.first_lost {
-            Some(psn)
-                if (tally.missing + tally.lost_downstream, tally.late, unseen) == (1, 0, 0) =>
-            {
-                format!(" (PSN {psn})")
-            }
+            Some(psn) if (missing, tally.late, unseen) == (1, 0, 0) => format!(" (PSN {psn})"),
             _ => String::new(),
         };
+        // A loss that ends in a timeout leaves no gap, and a NAK names only the first of its losses.
+        let bound = |is_lower: bool| if is_lower { "at least " } else { "" };
+        let has_timeouts = self.count(Rule::Timeout) > 0;
         let mut clauses = Vec::new();
-        for (count, side) in [(tally.missing, "before"), (tally.lost_downstream, "after")] {
-            if count > 0 {
-                let packets = subject(count, "packet", WAS);
-                clauses.push(format!("{packets} lost {side} the capture point{which}"));
-            }
+        if tally.lost_upstream > 0 && tally.unrecorded + self.scope.dropped > 0 {
+            let packets = counted(tally.lost_upstream, "packet");
+            clauses.push(format!("the capture has {packets} only as resent"));
+        } else if tally.lost_upstream > 0 {
+            let (bound, packets) = (bound(has_timeouts), subject(tally.lost_upstream, "packet", WAS));
+            clauses.push(format!("{bound}{packets} lost before the capture point{which}"));
         }
+        if tally.lost_downstream > 0 {
+            let bound = bound(has_timeouts || tally.lost_downstream > 1);
+            let packets = subject(tally.lost_downstream, "packet", WAS);
+            clauses.push(format!("{bound}{packets} lost after the capture point{which}"));
+        }
+        if unseen > 0 {
+            let why = match tally.unrecorded {
+                0 => "they were not recorded, or never sent".to_owned(),
+                count => format!("the recorder seems to have missed {}", counted(count, "PSN")),
+            };
+            clauses.push(format!("the responder acknowledged packets that the capture lacks: {why}"));
+        }
+        if tally.unexplained > 0 {
+            let psns = subject(tally.unexplained, "PSN", ["is", "are"]);
+            clauses.push(format!(
+                "{psns} missing{which}, which may be the network's doing or the recorder's"
+            ));
+        }
+        clauses
+    }
+
+    fn loss(&self) -> Vec<String> {
+        let tally = &self.tally;
+        let mut clauses = self.missing();
         if tally.unanswered_reissues > 0 {
             let requests = counted(tally.unanswered_reissues, "reissued request");
             clauses.push(format!("{requests} went unanswered"));
@@ -94,15 +158,24 @@ impl Summary {
         if tally.late > 0 {
             clauses.push(format!("{} came out of order", counted(tally.late, "packet")));
         }
-        if unseen > 0 {
-            clauses.push("the responder acknowledged packets that the capture lacks".to_owned());
-        }
         clauses.extend(self.refusals());
         clauses.extend(self.recovery());
-        if !clauses.is_empty() {
+        let has_trouble = !clauses.is_empty();
+        clauses.extend(self.stuck());
+        if has_trouble {
             clauses.extend(self.ending());
         }
         clauses
+    }
+
+    fn large_loss(&self) -> Vec<String> {
+        Vec::from_iter(self.tally.large_loss.map(|LargeLoss { psn, bytes }| {
+            let size = bytes.map(|bytes| format!(", with {bytes} bytes,")).unwrap_or_default();
+            format!(
+                "only large packets seem to vanish: PSN {psn}{size} was lost again and again while \
+                 smaller packets got through, so compare the MTUs along the path"
+            )
+        }))
     }
 
     fn refusals(&self) -> impl Iterator<Item = String> {
@@ -136,19 +209,40 @@ impl Summary {
         .flatten()
     }
 
+    /// What the table shows as `failed` or `unrecovered`, even if the findings behind that are
+    /// ignored or outside the filter.
+    fn stuck(&self) -> impl Iterator<Item = String> {
+        let Tally { failed, fatal_naks, unrecovered, .. } = self.tally;
+        let connections = |count| counted(count, "connection");
+        [
+            (failed > fatal_naks).then(|| format!("{} failed with a NAK", connections(failed))),
+            (unrecovered > 0)
+                .then(|| format!("{} had not recovered by the end", connections(unrecovered))),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
     fn ending(&self) -> Option<String> {
         let tally = &self.tally;
         if tally.unrecovered > 0 {
-            Some(format!(
-                "{} had not recovered by the end",
-                counted(tally.unrecovered, "connection")
-            ))
+            None
         } else if tally.unconfirmed > 0 {
             Some("nothing in the capture confirms that all of it arrived".to_owned())
         } else {
-            (tally.recovered > 0 && tally.fatal_naks == 0)
+            (tally.recovered > 0 && tally.failed == 0)
                 .then(|| "all of it was acknowledged in the end".to_owned())
         }
+    }
+
+    fn storage(&self) -> Vec<String> {
+        [
+            self.clause(Rule::IoError, "command", ["failed", "failed"], "in a storage protocol"),
+            self.clause(Rule::StaleRkey, "request", ["uses", "use"], "an invalidated key"),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     fn congestion(&self) -> Vec<String> {

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
-use ibraw_packets::headers::PSN_MASK;
+use ibraw_packets::Psn;
 
 /// `1 packet`, `2 packets`.
 pub(crate) fn counted(count: u64, noun: &str) -> String {
@@ -59,5 +59,5 @@ impl Display for Psns {
 /// The 24 bits of an unwrapped PSN.
 #[inline]
 pub(crate) fn on_wire(psn: i64) -> u32 {
-    psn as u32 & PSN_MASK
+    Psn::new(psn as u32).get()
 }

@@ -10,7 +10,7 @@ use super::MAX_EXCHANGES;
 use crate::Rule;
 use crate::address::Hosts;
 use crate::reporter::Reporter;
-use crate::transport::{Handshake, Offer};
+use crate::transport::{Handshake, Offer, RetryRules};
 
 /// The transport service type that defers to the extended one, and XRC's number there.
 const EXTENDED: CmTransport = CmTransport(3);
@@ -36,7 +36,9 @@ impl Cm {
             // An XRC target's QP number travels in the EE context's field.
             let is_eec = matches!(handshake.transport, Transport::Rd | Transport::Xrc);
             let qp = if is_eec { rep.local_eecn() } else { rep.local_qpn() };
-            return Some(Handshake { passive: Offer { qp, psn: rep.starting_psn() }, ..handshake });
+            let retries = RetryRules { rnr_count: rep.rnr_retry_count(), ..handshake.active.retries };
+            let passive = Offer { qp, psn: rep.starting_psn(), retries };
+            return Some(Handshake { passive, ..handshake });
         } else if let Some(rej) = packet.header::<CmRej>() {
             self.proposed.remove(&(hosts.reversed(), rej.remote_comm_id()));
             let what = match rej.message_rejected() {
@@ -74,7 +76,12 @@ impl Cm {
             // So many can only be REQs whose REPs the capture will never show.
             out.summary.evicted_mads += self.proposed.drain().len() as u64;
         }
-        let (comm_id, active) = (req.local_comm_id(), Offer { qp, psn: req.starting_psn() });
+        let retries = RetryRules {
+            ack_timeout: req.primary().local_ack_timeout(),
+            count: req.retry_count(),
+            rnr_count: req.rnr_retry_count(),
+        };
+        let (comm_id, active) = (req.local_comm_id(), Offer { qp, psn: req.starting_psn(), retries });
         let mtu = req.path_mtu().bytes().map(|bytes| bytes as u32);
         self.proposed.insert(
             (hosts, comm_id),

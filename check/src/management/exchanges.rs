@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use ibraw_packets::Packet;
-use ibraw_packets::mad::{Attribute, Class, Mad, Method};
+use ibraw_packets::mad::{Attribute, Class, CmDrep, CmDreq, Mad, Method};
 
 use super::MAX_EXCHANGES;
 use crate::Rule;
@@ -30,7 +30,11 @@ pub(super) struct Exchanges {
     listeners: HashSet<Option<Host>>,
     /// The latest request from one port to another that was answered.
     answered: HashMap<Hosts, u64>,
+    disconnects: HashMap<Disconnect, Key>,
 }
+
+/// An open DREQ: its hosts, and its local and remote communication IDs.
+type Disconnect = (Hosts, u32, u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Key {
@@ -48,6 +52,7 @@ struct Request {
     tries: u64,
     /// Whether the requester's own port recorded it, and so would have recorded a response.
     is_own: bool,
+    disconnect: Option<Disconnect>,
 }
 
 /// What a MAD is about.
@@ -118,6 +123,9 @@ impl Exchanges {
                         subject: Subject::of(mad),
                         tries: 1,
                         is_own,
+                        disconnect: packet
+                            .header::<CmDreq>()
+                            .map(|dreq| (hosts, dreq.local_comm_id(), dreq.remote_comm_id())),
                     },
                     out,
                 );
@@ -127,6 +135,12 @@ impl Exchanges {
             if mad.class() == Class::CM {
                 // The requester's RTU or REJ shows that it has had its answer, or wants none.
                 self.close(key(hosts.source));
+            }
+            // When two DREQs cross, an end that answers the other's waits no more for its own.
+            let ended = packet.header::<CmDrep>();
+            let own = ended.map(|drep| (hosts, drep.local_comm_id(), drep.remote_comm_id()));
+            if let Some(&crossed) = own.and_then(|own| self.disconnects.get(&own)) {
+                self.close(crossed);
             }
         }
     }
@@ -145,6 +159,7 @@ impl Exchanges {
         }
         self.requests += 1;
         self.by_key.insert(request.key, self.requests);
+        self.disconnects.extend(request.disconnect.map(|dreq| (dreq, request.key)));
         self.open.insert(self.requests, request);
     }
 
@@ -162,7 +177,11 @@ impl Exchanges {
     }
 
     fn close(&mut self, key: Key) -> Option<(u64, Request)> {
-        self.open.remove_entry(&self.by_key.remove(&key)?)
+        let (number, request) = self.open.remove_entry(&self.by_key.remove(&key)?)?;
+        if let Some(dreq) = request.disconnect {
+            self.disconnects.remove(&dreq);
+        }
+        Some((number, request))
     }
 
     fn take_oldest(&mut self) -> Option<(u64, Request)> {
@@ -187,7 +206,7 @@ impl Exchanges {
 
     /// Reports the oldest request, if the capture would have shown its response.
     fn give_up(&mut self, out: &mut Reporter<'_>) {
-        let Some((number, Request { key, stamp, subject, tries, is_own })) = self.take_oldest()
+        let Some((number, Request { key, stamp, subject, tries, is_own, .. })) = self.take_oldest()
         else {
             return;
         };

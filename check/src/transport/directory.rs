@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
-use ibraw_packets::headers::PSN_MASK;
+use ibraw_packets::Psn;
 
 use super::half::Key;
 use super::table::Slot;
@@ -54,12 +54,12 @@ impl Directory {
 
     /// Whether another stream, paired or not, starts close to this one's PSN.
     pub(super) fn has_rival(&self, key: &Key, port: u16, psn: u32, slot: Slot) -> bool {
-        let highest = (psn + CONFUSABLE) & PSN_MASK;
+        let highest = Psn::new(psn) + CONFUSABLE;
         [false, true].into_iter().any(|is_paired| {
-            let mut others = self.downwards(self.shelf(key, port, is_paired), highest);
+            let mut others = self.downwards(self.shelf(key, port, is_paired), highest.get());
             let nearest = others.find(|(_, other)| *other != slot);
             nearest
-                .is_some_and(|(start, _)| highest.wrapping_sub(start) & PSN_MASK <= 2 * CONFUSABLE)
+                .is_some_and(|(start, _)| highest.steps_from(Psn::new(start)) <= 2 * CONFUSABLE)
         })
     }
 

@@ -29,7 +29,7 @@ pub(super) enum Step {
 
 /// The MTUs by which READs are counted.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Ruler {
+pub(super) struct MtuCandidates {
     /// Those that the payloads of both directions allow.
     pub(super) possible: Mtus,
     /// Those that also fit the spacing of earlier READs. Loss widens a spacing, so this is only a
@@ -64,37 +64,37 @@ impl Edge {
     }
 
     #[inline]
-    pub(super) fn step(&self, segment: &Segment, psn: i64, ruler: &mut Ruler) -> Step {
+    pub(super) fn step(&self, segment: &Segment, psn: i64, candidates: &mut MtuCandidates) -> Step {
         match psn - self.psn {
             ..=0 => Step::Back,
-            ahead if self.read.len > Mtus::SMALLEST => self.step_over_read(segment, ahead, ruler),
+            ahead if self.read.len > Mtus::SMALLEST => self.step_over_read(segment, ahead, candidates),
             1 => Step::Next,
             _ => Step::Skip(self.psn + 1),
         }
     }
 
-    fn step_over_read(&self, segment: &Segment, ahead: i64, ruler: &mut Ruler) -> Step {
+    fn step_over_read(&self, segment: &Segment, ahead: i64, candidates: &mut MtuCandidates) -> Step {
         let len = self.read.len;
         if len == Self::UNKNOWN_LEN {
             return Step::Next;
         }
         let read = segment.extent.filter(|_| segment.operation == Operation::ReadRequest);
-        if let Some(mtu) = read.and_then(|rest| self.mtu_of_reissue(rest, ahead, ruler.possible)) {
-            ruler.likely = mtu;
+        if let Some(mtu) = read.and_then(|rest| self.mtu_of_reissue(rest, ahead, candidates.possible)) {
+            candidates.likely = mtu;
             return Step::Back;
         }
-        let likely = ruler.possible.preferring(ruler.likely);
+        let likely = candidates.possible.preferring(candidates.likely);
         if let Some(fitting) = likely.spanning(len, ahead) {
-            ruler.likely = fitting;
+            candidates.likely = fitting;
             return Step::Next;
         }
         if let Some(span) = likely.spans(len).find(|span| *span < ahead) {
             return Step::Skip(self.psn + span);
         }
-        let narrowest = ruler.possible.spans(len).last().unwrap_or(1);
+        let narrowest = candidates.possible.spans(len).last().unwrap_or(1);
         if narrowest <= ahead {
             // The spacing that we believed in had a loss in it.
-            ruler.likely = ruler.possible.spanning(len, ahead).unwrap_or(Mtus::ALL);
+            candidates.likely = candidates.possible.spanning(len, ahead).unwrap_or(Mtus::ALL);
             return Step::Next;
         }
         // A requester may also ask again for only some of what it lacks.

@@ -89,11 +89,7 @@ impl Breach {
 
 impl fmt::Display for Breach {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = |operation| match operation {
-            Operation::Send => "SEND",
-            Operation::Write => "WRITE",
-            _ => "READ response",
-        };
+        let name = Operation::label;
         match *self {
             Self::NoFirst(opcode) => write!(out, "{opcode} has no First packet before it"),
             Self::NoLast(opcode, open) => {

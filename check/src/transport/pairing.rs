@@ -3,10 +3,11 @@
 use std::cmp::Ordering;
 use std::time::Duration;
 
-use ibraw_packets::headers::{PSN_MASK, Syndrome};
+use ibraw_packets::Psn;
+use ibraw_packets::headers::Syndrome;
 
 use super::directory::{ANY_PORT, Listing, Match};
-use super::half::{self, Half, Key, Setup};
+use super::half::{self, Half, Key, Seal, Setup};
 use super::mtu::PathMtu;
 use super::segment::Segment;
 use super::table::Slot;
@@ -39,7 +40,7 @@ impl Connections {
         let Handshake { hosts, transport, comm_id, mtu, active, passive } = *handshake;
         // Each end states the PSN that it expects, so that is where the packets to it start.
         let sides = [(hosts, passive), (hosts.reversed(), active)].map(|(hosts, to)| {
-            (Key { hosts, qp: to.qp, transport }, Some(Setup { comm_id, first_psn: to.psn }))
+            (Key { hosts, qp: to.qp, transport }, Some(Setup { comm_id, first_psn: to.psn, retries: to.retries }))
         });
         let is_known = |(key, setup): &(Key, _)| {
             self.table.find(key).is_some_and(|slot| self.table[slot].setup == *setup)
@@ -112,7 +113,7 @@ impl Connections {
             if response.port == ANY_PORT { &[ANY_PORT][..] } else { &[response.port, ANY_PORT] };
         let requests = |slot: &Slot| self.table[*slot].requests.as_deref();
         let fitting: Vec<Slot> = ports.iter().find_map(|port| {
-            let listed = self.directory.unpaired(&key, *port, (response.psn + lead) & PSN_MASK);
+            let listed = self.directory.unpaired(&key, *port, (Psn::new(response.psn) + lead).get());
             let fits = |other: &Slot| {
                 *other != slot && requests(other).is_some_and(|stream| stream.may_draw(response))
             };
@@ -181,6 +182,17 @@ impl Connections {
                 requests.release(Duration::ZERO, out);
             }
         }
+        for slot in halves() {
+            self.report_orphan(slot, |_, _| false, out);
+            if let Some(responses) = &mut self.table[slot].responses {
+                responses.settle_late(false, out);
+            }
+            let Half { is_doubted, seal, .. } = self.table[slot];
+            let is_known = if peer.is_some() { self.is_certain(slot) } else { !is_doubted && seal != Seal::AllBad };
+            if let Some(requests) = self.table[slot].requests.as_mut().filter(|_| is_known) {
+                requests.report_unanswered(out);
+            }
+        }
         if !halves().any(|slot| self.table[slot].is_selected) {
             return;
         }
@@ -193,9 +205,7 @@ impl Connections {
             };
             let [forward, backward] =
                 [forward, backward].map(|slot| slot.map(|slot| &self.table[slot]));
-            if let Some(connection) = half::connection(forward, backward, pairing) {
-                out.close(connection);
-            }
+            half::close(forward, backward, pairing, out);
         }
     }
 }

@@ -1,9 +1,7 @@
 //! What the connection rules need to know of one packet.
 
-use ibraw_packets::Packet;
-use ibraw_packets::headers::{
-    Aeth, Bth, Opcode, Operation, PSN_MASK, Position, Reth, Syndrome, Transport, Udp,
-};
+use ibraw_packets::headers::{Aeth, Bth, Opcode, Operation, Position, Reth, Syndrome, Transport, Udp};
+use ibraw_packets::{Packet, Psn};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Segment {
@@ -19,6 +17,7 @@ pub(super) struct Segment {
     /// What the RETH covers, if the packet has one and the recording holds it.
     pub(super) extent: Option<Extent>,
     pub(super) syndrome: Syndrome,
+    pub(super) msn: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,9 +35,10 @@ impl Segment {
         let (operation, position) = (opcode.operation()?, opcode.position()?);
         let has_reth = matches!(operation, Operation::Write | Operation::ReadRequest);
         let reth = if has_reth && position.starts() { packet.header::<Reth>() } else { None };
+        let aeth = if operation.is_response() { packet.header::<Aeth>() } else { None };
         Some(Self {
             opcode,
-            transport: opcode.transport()?,
+            transport: packet.transport().or(opcode.transport())?,
             operation,
             position,
             psn: bth.psn(),
@@ -50,17 +50,29 @@ impl Segment {
                 end: (reth.va() as u32).wrapping_add(reth.len()),
             }),
             syndrome: match operation {
-                Operation::Ack => packet.header::<Aeth>()?.syndrome(),
+                Operation::Ack => aeth?.syndrome(),
                 _ => Syndrome::ACK,
             },
+            msn: aeth.map(Aeth::msn),
         })
+    }
+
+    /// Whether its PSN follows from the one before it to the same QP. A UD QP numbers its packets
+    /// to all destinations as one, and how DC numbers its packets is not public.
+    #[inline]
+    pub(super) fn is_sequenced(&self) -> bool {
+        !matches!(self.transport, Transport::Ud | Transport::Dc)
     }
 
     /// Whether an ACK cannot answer this request: it needs a response of its own.
     #[inline]
     pub(super) fn fetches(&self) -> bool {
-        use Operation::*;
-        matches!(self.operation, ReadRequest | CmpSwap | FetchAdd | Flush | AtomicWrite)
+        self.operation.fetches()
+    }
+
+    /// What a sentence calls this response.
+    pub(super) fn label(&self) -> &'static str {
+        if self.syndrome.is_ack() { self.operation.label() } else { "NAK" }
     }
 
     /// Whether this response is one that a request [fetches](Self::fetches).
@@ -80,6 +92,5 @@ impl Segment {
 /// never wrap.
 #[inline]
 pub(super) fn unwrap(psn: u32, near: i64) -> i64 {
-    let unused = PSN_MASK.leading_zeros();
-    near + i64::from((psn.wrapping_sub(near as u32) << unused) as i32 >> unused)
+    near + i64::from(Psn::new(psn).offset_from(Psn::new(near as u32)))
 }

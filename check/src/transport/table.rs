@@ -34,6 +34,10 @@ impl Table {
         0..self.slots.len() as Slot
     }
 
+    pub(super) fn iter(&self) -> impl Iterator<Item = (Slot, &Half)> {
+        (0..).zip(&self.slots).filter_map(|(slot, half)| Some((slot, half.as_ref()?)))
+    }
+
     #[inline(always)]
     pub(super) fn find(&self, key: &Key) -> Option<Slot> {
         self.by_key.find(self.hasher.hash_one(key), |slot| self[*slot].key == *key).copied()
@@ -47,6 +51,8 @@ impl Table {
         let guess = half(self.latest).map(|latest| latest.successor);
         let slot = match guess.filter(|guess| half(*guess).is_some_and(|half| half.key == *key)) {
             Some(slot) => slot,
+            // A packet that is out of step is looked up twice.
+            None if half(self.latest).is_some_and(|half| half.key == *key) => self.latest,
             None => {
                 let slot = self.find(key)?;
                 if let Some(latest) = self.get_mut(self.latest) {

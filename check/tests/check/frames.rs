@@ -72,7 +72,6 @@ fn each_fault_has_its_rule() {
         ("ud-send-only deth.reserved=9", ReservedBits, "deth.reserved"),
         ("rc-ack wire=ib lrh.reserved2=1", ReservedBits, "lrh.reserved2"),
         ("rc-send-only bth.opcode=0x1f", UnknownOpcode, "0x1f is reserved"),
-        ("rc-send-only bth.opcode=0xc5", UnknownOpcode, "manufacturer"),
         ("rc-ack aeth.syndrome=0x45", BadSyndrome, "0x45 is reserved"),
         ("rc-read-response-only aeth.syndrome=0x60", BadSyndrome, "carries the NAK"),
         ("rc-fetch-add atomic.va=0x1004", UnalignedAtomic, "0x1004"),
@@ -124,7 +123,9 @@ fn snapping_at_any_length_is_no_finding() {
             record
         });
         let report = Report::of(snapped);
-        assert_eq!(report.findings, [], "snapped at {len}");
+        // The native frames' BTH ends first, after 20 bytes.
+        let blind: &[_] = if len < 20 { &[NothingChecked] } else { &[] };
+        assert_eq!(Vec::from_iter(report.findings.iter().map(|it| it.rule)), blind, "at {len}");
         if len >= 70 {
             assert_eq!(report.connections[0].bytes, 5048);
             assert!(report.summary.unverified >= 10);
@@ -142,11 +143,12 @@ fn rebuilt_headers_are_not_judged() {
 }
 
 #[test]
-fn foreign_traffic_and_runts_pass() {
+fn foreign_traffic_and_runts_are_no_error_and_no_all_clear() {
     let frames = compose("rc-ack udp.dport=53 icrc=bad");
     let junk = [Record::new(Link::ETHERNET, &[1, 2, 3]), Record::new(Link(242), &[0; 64])];
     let report = Report::of(frames.iter().chain(junk));
-    assert_findings(&report, &[]);
+    assert_findings(&report, &[(1, NothingChecked)]);
+    assert_eq!(report.summary.errors, 0);
     assert_eq!((report.summary.frames, report.summary.rdma_frames), (3, 0));
     assert_says(&report, &["no InfiniBand or RoCE traffic"]);
 }
@@ -202,5 +204,20 @@ fn no_damage_makes_it_panic() {
         );
         assert_eq!(report.summary.errors + report.summary.warnings, report.findings.len() as u64);
         assert!(!report.summary.to_string().is_empty());
+    }
+}
+
+#[test]
+fn frames_that_agree_confirm_a_rewritten_field() {
+    // Bytes 35 and 29 end the source port and the source address.
+    for (flip, first, second) in [
+        ("35.1", "udp.sport were 0xc000", "as for an earlier frame"),
+        ("29.1", "", "ip.src were 10.0.0.1"),
+    ] {
+        let frames = format!("> rc-send-only bth.psn=0,1 flip={flip}");
+        let report = expect(&frames, &[(1, BadIcrc), (2, BadIcrc)]);
+        let [one, two] = [0, 1].map(|index| &report.findings[index].message);
+        assert!(one.contains(first) && !one.contains("earlier frame"), "{one}");
+        assert!(two.contains(second), "{two}");
     }
 }

@@ -1,6 +1,6 @@
 //! An RC requester and responder, with a tap halfway along a link that loses packets.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use ibraw_packets::headers::{Operation, Position, Syndrome};
@@ -9,7 +9,6 @@ use ibraw_packets::headers::{Operation, Position, Syndrome};
 const HOP: u64 = 5_000;
 const PACE: u64 = 1_000;
 const TIMEOUT: u64 = 2_000_000;
-const RNR_TIMER: u8 = 1;
 /// PSNs in flight.
 const WINDOW: u64 = 24;
 
@@ -21,6 +20,34 @@ pub(crate) struct Weather {
     pub(crate) delay: f64,
     pub(crate) duplication: f64,
     pub(crate) no_buffer: f64,
+    /// The code of the wait in an RNR NAK.
+    pub(crate) rnr_timer: u8,
+    pub(crate) recovery: Recovery,
+}
+
+impl Weather {
+    pub(crate) const CALM: Self = Self {
+        loss_before_tap: 0.0,
+        loss_after_tap: 0.0,
+        delay: 0.0,
+        duplication: 0.0,
+        no_buffer: 0.0,
+        rnr_timer: 1,
+        recovery: Recovery::GoBackN,
+    };
+}
+
+/// What the two ends do about packets out of order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Recovery {
+    GoBackN,
+    /// A faulty requester, which retries at once after an RNR NAK.
+    Impatient,
+    /// Both ends keep what comes early, and a NAK draws only the packet that it names.
+    Selective,
+    /// Each packet takes a path of its own. Both ends keep what comes early, and only a timeout
+    /// shows a loss.
+    Sprayed,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +60,7 @@ pub(crate) struct Wire {
     /// The RETH's address and length.
     pub(crate) reth: (u64, u64),
     pub(crate) syndrome: Syndrome,
+    pub(crate) msn: u32,
 }
 
 /// A packet at the tap, with the truth about it.
@@ -85,6 +113,12 @@ pub(crate) struct Link {
     is_transmitting: bool,
     expected: u64,
     has_refused: bool,
+    /// The end of an RNR wait.
+    resume_at: u64,
+    early_requests: BTreeMap<u64, Wire>,
+    early_responses: BTreeSet<u64>,
+    /// The PSN after the highest that any response has covered.
+    covered: u64,
 }
 
 impl Link {
@@ -122,6 +156,10 @@ impl Link {
             is_transmitting: false,
             expected: 0,
             has_refused: false,
+ resume_at: 0,
+ early_requests: BTreeMap::new(),
+ early_responses: BTreeSet::new(),
+ covered: 0,
         };
         link.wake(0);
         while let Some(((now, _), event)) = link.events.pop_first() {
@@ -140,7 +178,7 @@ impl Link {
             Event::Arrive(wire) => self.respond(wire),
             Event::Timeout(timer) if timer == self.timer && self.unacked < self.next => {
                 self.timeouts += 1;
-                self.go_back(0);
+                self.go_back();
             }
             Event::Timeout(_) => {}
         }
@@ -162,8 +200,12 @@ impl Link {
             self.lost[side] += 1;
             return;
         }
-        let delay =
-            if self.happens(self.weather.delay) { self.random.u64(PACE..3 * PACE) } else { 0 };
+        let recovery = self.weather.recovery;
+ let delay = match recovery {
+            Recovery::Sprayed => self.random.u64(..WINDOW * PACE),
+            _ if self.happens(self.weather.delay) => self.random.u64(PACE..3 * PACE),
+            _ => 0,
+        };
         for copy in 0..=u64::from(self.happens(self.weather.duplication)) {
             let time = self.free_at[side] + HOP + delay + copy;
             self.tapped.push(Tapped {
@@ -192,7 +234,16 @@ impl Link {
             payload: (message.len - done).min(self.mtu),
             reth: (0x1000 + done, message.len - done),
             syndrome: Syndrome::ACK,
+            msn: self.completed(),
         }
+    }
+
+    fn completed(&self) -> u32 {
+        self.messages.iter().filter(|it| it.psn + it.packets <= self.expected).count() as u32
+    }
+
+    fn keeps_early_packets(&self) -> bool {
+        matches!(self.weather.recovery, Recovery::Selective | Recovery::Sprayed)
     }
 
     fn wake(&mut self, wait: u64) {
@@ -208,43 +259,66 @@ impl Link {
 
     fn transmit(&mut self) {
         self.is_transmitting = false;
-        let Some(message) =
-            self.message_at(self.next).filter(|_| self.next < self.unacked + WINDOW)
-        else {
-            return;
-        };
-        let mut wire = self.slice(message, self.next, message.operation);
-        self.next += 1;
+        if self.now < self.resume_at {
+            return self.wake(self.resume_at - self.now);
+        }
+        if self.next < self.unacked + WINDOW
+            && let Some(next) = self.request(self.next)
+        {
+            self.next = next;
+            self.wake(PACE);
+        }
+    }
+
+    /// Sends the request with this PSN, if there is one, and gives the next one's PSN.
+    fn request(&mut self, psn: u64) -> Option<u64> {
+        let message = self.message_at(psn)?;
+        let (mut wire, mut next) = (self.slice(message, psn, message.operation), psn + 1);
         if !message.operation.has_payload() {
-            (wire.position, wire.payload, self.next) =
-                (Position::Only, 0, message.psn + message.packets);
+            (wire.position, wire.payload, next) = (Position::Only, 0, message.psn + message.packets);
         }
         self.send(wire);
         self.set_timer();
-        self.wake(PACE);
+        Some(next)
     }
 
-    fn go_back(&mut self, wait: u64) {
+    fn go_back(&mut self) {
         (self.next, self.passes) = (self.unacked, self.passes + 1);
-        self.wake(wait);
+        self.wake(0);
     }
 
     fn complete(&mut self, response: Wire) {
         let is_data = response.operation != Operation::Ack;
         let acked_to = response.psn + u64::from(response.syndrome.is_ack());
         let before = self.unacked;
-        while self.unacked < acked_to {
+        if self.keeps_early_packets() {
+            self.covered = self.covered.max(acked_to);
+            self.early_responses.extend(is_data.then_some(response.psn));
+            while self.unacked < self.covered
+                && (self.message_at(self.unacked).unwrap().operation.has_payload()
+                    || self.early_responses.contains(&self.unacked))
+            {
+                self.unacked += 1;
+            }
+        }
+        while self.unacked < acked_to && !self.keeps_early_packets() {
             let needs_data = !self.message_at(self.unacked).unwrap().operation.has_payload();
             if needs_data && !(is_data && response.psn == self.unacked) {
                 if self.retried.replace(self.unacked) != Some(self.unacked) {
-                    self.go_back(0);
+                    self.go_back();
                 }
                 break;
             }
             self.unacked += 1;
         }
-        if !response.syndrome.is_ack() && response.psn == self.unacked {
-            self.go_back(response.syndrome.rnr_wait().map_or(0, |wait| wait.as_nanos() as u64));
+        let rnr_wait = response.syndrome.rnr_wait().map(|wait| wait.as_nanos() as u64);
+        if let Some(wait) = rnr_wait.filter(|_| self.weather.recovery != Recovery::Impatient) {
+            self.resume_at = self.now + wait;
+        }
+        if response.syndrome == Syndrome::NAK_PSN_SEQUENCE && self.keeps_early_packets() {
+            self.request(response.psn);
+        } else if !response.syndrome.is_ack() && response.psn == self.unacked {
+            self.go_back();
         }
         if self.unacked > before {
             self.next = self.next.max(self.unacked);
@@ -255,22 +329,41 @@ impl Link {
 
     fn acknowledge(&mut self, psn: u64, syndrome: Syndrome) {
         let (operation, position) = (Operation::Ack, Position::Only);
-        self.send(Wire { operation, position, psn, payload: 0, reth: (0, 0), syndrome });
+        let msn = self.completed();
+self.send(Wire { operation, position, psn, payload: 0, reth: (0, 0), syndrome, msn });
     }
 
     fn respond(&mut self, request: Wire) {
+        if request.psn > self.expected && self.keeps_early_packets() {
+            self.early_requests.insert(request.psn, request);
+        }
+        self.execute(request);
+        self.early_requests.retain(|psn, _| *psn >= self.expected);
+        while let Some(early) = self.early_requests.remove(&self.expected) {
+            self.execute(early);
+        }
+        if !self.early_requests.is_empty() {
+            self.refuse_gap();
+        }
+    }
+
+    fn refuse_gap(&mut self) {
+        let is_patient = self.weather.recovery == Recovery::Sprayed;
+        if !is_patient && !std::mem::replace(&mut self.has_refused, true) {
+            self.acknowledge(self.expected, Syndrome::NAK_PSN_SEQUENCE);
+        }
+    }
+
+    fn execute(&mut self, request: Wire) {
         let message = self.message_at(request.psn).unwrap();
         let needs_buffer = request.operation == Operation::Send && request.position.starts();
         if request.psn > self.expected {
-            if !std::mem::replace(&mut self.has_refused, true) {
-                self.acknowledge(self.expected, Syndrome::NAK_PSN_SEQUENCE);
-            }
-            return;
+            return self.refuse_gap();
         }
         let is_new = request.psn == self.expected;
         if is_new && needs_buffer && self.happens(self.weather.no_buffer) {
             self.has_refused = true;
-            return self.acknowledge(request.psn, Syndrome::rnr_nak(RNR_TIMER));
+            return self.acknowledge(request.psn, Syndrome::rnr_nak(self.weather.rnr_timer));
         }
         let end = if request.operation.has_payload() {
             request.psn + 1
@@ -288,7 +381,12 @@ impl Link {
                 }
                 self.send(wire);
             }),
-            Operation::FetchAdd => self.send(Wire { operation: Operation::AtomicAck, ..request }),
+            Operation::FetchAdd => {
+                // Linux replays an atomic's answer as it was.
+                let then = self.messages.iter().filter(|it| it.psn <= request.psn).count() as u32;
+                let msn = if self.is_linux { then } else { self.completed() };
+                self.send(Wire { operation: Operation::AtomicAck, msn, ..request });
+            }
             _ if !request.position.ends() => {}
             // ACKs are coalesced, but never so far that the window closes.
             _ if is_new

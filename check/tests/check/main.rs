@@ -6,9 +6,15 @@ mod management;
 mod pairing;
 mod plot;
 mod reads;
+mod recorder;
 mod recorded;
 mod sequences;
 mod simulation;
+mod verdict_properties;
+mod violations;
+
+#[path = "../../../tests/properties.rs"]
+mod properties;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

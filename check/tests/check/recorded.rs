@@ -16,7 +16,7 @@ fn clean_traffic_is_clean_from_any_frame_to_any_other_and_in_either_direction() 
         let first = sender(frames.get(0).unwrap());
         for cut in 0..frames.len() {
             assert_eq!(Report::of(frames.iter().skip(cut)).findings, [], "{name} from {cut}");
-            assert_eq!(Report::of(frames.iter().take(cut)).findings, [], "{name} up to {cut}");
+            assert_eq!(Report::of(frames.iter().take(cut + 1)).findings, [], "{name} up to {cut}");
         }
         for is_first in [true, false] {
             let one_way = frames.iter().filter(|record| (sender(*record) == first) == is_first);

@@ -13,13 +13,7 @@ use crate::lossy_link::{Link, Tapped, Weather};
 const SEEDS: u64 = 150;
 const MESSAGES: usize = 30;
 const HOSTS: [Ipv4Addr; 2] = [Ipv4Addr::new(10, 0, 0, 1), Ipv4Addr::new(10, 0, 0, 2)];
-const CALM: Weather = Weather {
-    loss_before_tap: 0.0,
-    loss_after_tap: 0.0,
-    delay: 0.0,
-    duplication: 0.0,
-    no_buffer: 0.0,
-};
+const CALM: Weather = Weather::CALM;
 const LOSSY: Weather =
     Weather { loss_before_tap: 0.02, loss_after_tap: 0.02, no_buffer: 0.05, ..CALM };
 const STORM: Weather = Weather {
@@ -28,11 +22,12 @@ const STORM: Weather = Weather {
     delay: 0.04,
     duplication: 0.03,
     no_buffer: 0.1,
+    ..CALM
 };
 
 /// Who talks on a link: the requester's host and QP come first.
 #[derive(Clone, Copy)]
-struct Ends {
+pub(crate) struct Ends {
     hosts: [Ipv4Addr; 2],
     qps: [u32; 2],
     first_psn: u32,
@@ -41,7 +36,7 @@ struct Ends {
 
 impl Ends {
     /// Half of them cross the wrap.
-    fn seeded(seed: u64) -> Self {
+    pub(crate) fn seeded(seed: u64) -> Self {
         Self {
             hosts: HOSTS,
             qps: [0x11, 0x11 + seed as u32 % 2],
@@ -50,7 +45,7 @@ impl Ends {
         }
     }
 
-    fn put(&self, Tapped { time, wire, .. }: Tapped, frames: &mut Batch) {
+    pub(crate) fn put(&self, Tapped { time, wire, .. }: Tapped, frames: &mut Batch) {
         let to = usize::from(wire.operation.is_request());
         let opcode = Opcode::find(Transport::Rc, wire.operation, wire.position).unwrap();
         let mut frame = Frame::new(opcode)
@@ -64,8 +59,8 @@ impl Ends {
         if opcode.headers().contains(&Reth::LAYOUT) {
             frame = frame.set(Reth::VA, wire.reth.0).set(Reth::LEN, wire.reth.1 as u32);
         }
-        if wire.operation == Operation::Ack {
-            frame = frame.set(Aeth::SYNDROME, wire.syndrome);
+        if opcode.headers().contains(&Aeth::LAYOUT) {
+            frame = frame.set(Aeth::SYNDROME, wire.syndrome).set(Aeth::MSN, wire.msn);
         }
         frame.build(frames).unwrap();
     }

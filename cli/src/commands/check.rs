@@ -1,23 +1,20 @@
 //! `ibraw check`.
 
-mod json;
-mod results;
-mod text;
-
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use ibraw_check::{Checker, Rule, Summary};
-use ibraw_engine::check::Check;
+use ibraw_check::{Checker, Obstacle, Rule};
+use ibraw_engine::check::{self, Check, Gate, Printer, Style};
 use ibraw_engine::{FileKind, Input, OutputFile};
 use ibraw_packets::Link;
 use ibraw_rawqp::{Options, Port, PortName};
 
-use self::results::Results;
 use crate::port::mad::ListenFlags;
 use crate::port::ud::UdFlags;
+use crate::stdout::{self, OtherWork, Stdout};
 use crate::{Outcome, flags, job, port, progress, report, stop};
 
 /// Say what is wrong in a capture, or in the traffic on a port
@@ -43,6 +40,23 @@ pub(crate) struct Args {
     /// Leave out the findings of these rules, or every `warning`
     #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = rules(), hide_possible_values = true)]
     ignore: Vec<Rules>,
+
+    /// The capture is whole and exact, as a simulation's is: blame nothing on the recorder, and
+    /// require a response to each request and a request for each response
+    #[arg(long)]
+    strict: bool,
+
+    /// Frames were cut to this length on their way to the recorder, as by a switch's mirror
+    #[arg(long, value_name = "BYTES", value_parser = flags::number::<u32>, conflicts_with = "strict")]
+    truncated: Option<u32>,
+
+    /// Write a JUnit report, with a case for each rule
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+
+    /// List every finding; otherwise text counts like ones after the first few
+    #[arg(long)]
+    findings: bool,
 
     /// Report only on the frames that pass, such as 'ip.src == 10.0.0.1'; all are still followed
     #[arg(long, value_name = "EXPR")]
@@ -92,6 +106,7 @@ Examples:
   ibraw check traffic.pcap --plot psn.svg
   ibraw check traffic.pcap --format json --fail-on psn-gap,retransmit
   ibraw check traffic.pcap --filter 'bth.dest_qp == 0x11' --ignore ecn,cnp
+  ibraw check simulation.pcap --strict --junit check.xml
   ibraw check -i eth0 --duration 10s";
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -125,39 +140,86 @@ fn each(words: &[Rules]) -> impl Iterator<Item = Rule> {
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
     if args.list_rules {
-        crate::print::stdout(&text::rules())?;
+        crate::print::stdout(&check::rules())?;
         return Ok(Outcome::Done);
     }
     let filter = flags::filter("--filter", args.filter.as_deref())?;
-    let checker = Checker::new().ignoring(each(&args.ignore));
-    let checker = if args.plot.is_some() { checker.with_points() } else { checker };
-    let results = Results::new(args.format, args.connections, args.plot.is_some());
-    let mut check = Check::new(checker, results, job()).with_filter(filter).with_count(args.count);
+    let mut check = Check::new(checker(&args), printer(&args), job()).with_filter(filter).with_count(args.count);
     let source = Source::open(&args)?;
     let plot = args.plot.as_deref().map(open_plot).transpose()?;
+    let junit = args.junit.as_ref().map(|path| OutputFile::open(path, FileKind::Junit, job())).transpose()?;
+    if plot.is_some() || junit.is_some() {
+        stdout::outlive(if args.port.is_some() && args.duration.is_none() { OtherWork::Endless } else { OtherWork::Finite });
+    }
+    if args.port.is_some() || plot.is_some() || junit.is_some() {
+        stop::catch_signals()?;
+    }
     let ending = match source {
         Source::File(input) => {
             progress::enable_if_redirected();
-            check.read(*input).map(|()| None)
+            let ending = check.read(*input).map_err(anyhow::Error::from);
+            ending.and_then(|()| {
+                ensure!(!stop::requested(), "the check was stopped before the end of its input");
+                Ok(String::new())
+            })
         }
         Source::Port(mut port) => {
-            stop::catch_signals()?;
-            check.listen(port.as_mut(), args.duration).map(Some)
+            check.listen(port.as_mut(), args.duration).map(drops).map_err(anyhow::Error::from)
         }
     };
-    let (summary, mut results) = check.finish();
-    if let Ok(Some(drops)) = ending {
-        results.note_drops(drops);
-    }
-    let plotted = plot.zip(results.svg()).map_or(Ok(()), |(file, svg)| file.save(svg));
-    report::unless_closed_pipe(results.finish(&summary))?;
-    ending.and(plotted)?;
-    Ok(verdict(&summary, &args.fail_on))
+    let (summary, printer) = check.finish();
+    let fails = printer.gate().fails(&summary);
+    let plotted = plot.zip(printer.plot()).map_or(Ok(()), |(file, plot)| file.save(plot.to_svg()));
+    let saved = junit.map_or(Ok(()), |file| file.save(printer.gate().junit(&summary).document()));
+    let printed = printer.finish(&summary, summary.obstacle().and_then(advice).as_deref());
+    report::unless_closed_pipe(printed.context("cannot write to standard output").map(|notes| {
+        report::status(format_args!("{}{}", check::totals(&summary), ending.as_deref().unwrap_or("")));
+        notes.iter().for_each(|note| report::warning(note.trim_end_matches('.')));
+    }))?;
+    ending?;
+    plotted.and(saved)?;
+    Ok(if fails { Outcome::Failed } else { Outcome::Done })
 }
 
-fn verdict(summary: &Summary, fail_on: &[Rules]) -> Outcome {
-    let fails = summary.errors > 0 || each(fail_on).any(|rule| summary.count(rule) > 0);
-    if fails { Outcome::Failed } else { Outcome::Done }
+/// The end of a live check's totals.
+fn drops(dropped: Option<u64>) -> String {
+    if dropped.is_some_and(|count| count > 0) {
+        report::warning("this check dropped frames, so some gaps are its own; a larger --ring-size helps it keep up");
+    }
+    dropped.map_or("; drops unknown".to_owned(), |count| format!("; {count} dropped"))
+}
+
+fn checker(args: &Args) -> Checker {
+    let checker = Checker::new().ignoring(each(&args.ignore));
+    let checker = if args.plot.is_some() { checker.with_points() } else { checker };
+    let checker = if args.strict { checker.strict() } else { checker };
+    args.truncated.into_iter().fold(checker, Checker::truncated_to)
+}
+
+fn printer(args: &Args) -> Printer<Stdout> {
+    let mut style = Style::default();
+    style.is_json = args.format == Format::Json;
+    style.has_colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
+    (style.lists_connections, style.lists_findings) = (args.connections, args.findings);
+    let printer = Printer::new(Stdout, style, Gate::new(each(&args.fail_on)));
+    if args.plot.is_some() { printer.with_plot() } else { printer }
+}
+
+/// What helps against the reason that frames could not be judged.
+fn advice(obstacle: Obstacle) -> Option<String> {
+    Some(match obstacle {
+        Obstacle::Filtered => "change or leave out --filter".to_owned(),
+        Obstacle::Snapped(_) => "record again with a snap length of at least 128, such as -s 128".to_owned(),
+        Obstacle::Preamble(bytes) => format!("leave them out, or cut them off with editcap -L -C {bytes}"),
+        Obstacle::ReversedLanes(_) => "write each word's lowest lane, which is its first byte, first".to_owned(),
+        Obstacle::OtherLink(Link::ETHERNET) => "give --link ethernet".to_owned(),
+        Obstacle::OtherLink(Link::INFINIBAND) => "give --link infiniband".to_owned(),
+        Obstacle::OtherLink(_) => "give --link raw-ip".to_owned(),
+        Obstacle::OtherPort(port) => format!("give --roce-port {port}"),
+        Obstacle::UnknownLink(_) => "give --link if the frames are of another type".to_owned(),
+        Obstacle::OtherTraffic => "give --roce-port if RoCE has a UDP port other than 4791".to_owned(),
+        _ => return None,
+    })
 }
 
 /// Opens the plot's file first, so that a long check does not end in a refusal.

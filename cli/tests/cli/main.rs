@@ -19,3 +19,4 @@ mod saved;
 mod send;
 mod trouble;
 mod wire;
+mod verdicts;

@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use ibraw_packets::Timestamp;
 use ibraw_packets::headers::Syndrome;
+use ibraw_packets::{Psn, Timestamp};
 
 use super::recovery::Nak;
 use super::{NEVER, Requests};
-use crate::reporter::{Reporter, Stamp};
+use crate::reporter::Reporter;
 use crate::transport::IsCertain;
 use crate::transport::holes::Origin;
 use crate::transport::mtu::Mtus;
 use crate::transport::segment::Segment;
 use crate::words::{Psns, on_wire};
-use crate::{Latency, Outcome, Rule};
+use crate::Rule;
 
 /// How far before the first request in the capture a NAK may point and still be matched to it.
 const NAK_REACH: i64 = 64;
@@ -24,45 +24,6 @@ pub(super) struct Fetch {
     pub(super) psn: u32,
     /// The payload bytes that its response has.
     pub(super) len: u32,
-}
-
-/// Times one request at a time.
-#[derive(Debug, Default)]
-pub(in crate::transport) struct Stopwatch {
-    running: Option<(i64, Timestamp)>,
-    samples: u64,
-    total: u64,
-    longest: u64,
-}
-
-impl Stopwatch {
-    #[inline]
-    pub(super) fn start(&mut self, psn: i64, now: Timestamp) {
-        self.running.get_or_insert((psn, now));
-    }
-
-    /// After a retransmission, nothing tells which copy a response answers.
-    pub(super) fn cancel(&mut self) {
-        self.running = None;
-    }
-
-    #[inline]
-    fn stop(&mut self, acked_to: i64, now: Timestamp) {
-        if let Some((_, start)) = self.running.take_if(|(psn, _)| *psn < acked_to) {
-            let elapsed = now.0.saturating_sub(start.0);
-            self.samples += 1;
-            self.total = self.total.saturating_add(elapsed);
-            self.longest = self.longest.max(elapsed);
-        }
-    }
-
-    pub(in crate::transport) fn latency(&self) -> Option<Latency> {
-        Some(Latency {
-            samples: self.samples,
-            mean: Duration::from_nanos(self.total.checked_div(self.samples)?),
-            max: Duration::from_nanos(self.longest),
-        })
-    }
 }
 
 /// What the requests say about a response. PSNs are distances back from the response's own.
@@ -78,6 +39,10 @@ pub(in crate::transport) struct Answered {
     pub(in crate::transport) awaited: Option<i64>,
     /// For a sequence NAK, what became of the packet that it asks for.
     pub(in crate::transport) wanted: Option<Whereabouts>,
+    /// Whether the capture has the requests from the first one on.
+    pub(in crate::transport) has_start: bool,
+    /// Whether it was reported for the PSN that it names.
+    is_misnamed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +51,8 @@ pub(in crate::transport) enum Whereabouts {
     DamagedIn(u64),
     Late,
     Passed,
+    /// The responder has acknowledged it already.
+    Acknowledged,
 }
 
 impl Requests {
@@ -125,6 +92,7 @@ impl Requests {
         (self.acked_to, self.fetched_to, self.heard) = (NEVER, NEVER, None);
         self.fetches.clear();
         self.stopwatch.cancel();
+        self.awaited = None;
         if let Some(recovery) = &mut self.recovery {
             (recovery.nak, recovery.overshoot) = (None, None);
         }
@@ -141,8 +109,24 @@ impl Requests {
     ) -> Answered {
         let psn = self.unwrap(response.psn);
         let acked_to = response.acknowledges_to(psn);
-        let mut answered = Answered::default();
+        let has_start = out.options().strict || self.retry_rules.is_some();
+        let mut answered = Answered { has_start, ..Answered::default() };
+        if out.options().strict {
+            if let Some(why) = self.misnaming(response, psn).filter(|_| is_certain()) {
+                out.report(Rule::AckUnsent, why);
+                if psn >= self.sent_to() {
+                    return answered;
+                }
+                answered.is_misnamed = true;
+            }
+            self.note_response(response, psn);
+        }
         if self.is_far(psn) {
+            if !out.options().strict && !self.recovery().has_leapt && is_certain() {
+                self.recovery().is_overshot = true;
+                let message = format_args!("the {} names PSN {}, far from every request in the capture", response.label(), response.psn);
+                out.report(Rule::AckUnseen, message);
+            }
             return answered;
         }
         self.heard = Some(out.at.time);
@@ -166,7 +150,7 @@ impl Requests {
     #[inline]
     fn learn_mtu(&mut self, mtus: Mtus, is_certain: IsCertain<'_>) {
         if *self.trusts_peer_mtu.get_or_insert_with(is_certain) {
-            self.ruler.possible = self.ruler.possible.preferring(mtus);
+            self.mtu_candidates.possible = self.mtu_candidates.possible.preferring(mtus);
         }
     }
 
@@ -195,9 +179,10 @@ impl Requests {
         is_certain: IsCertain<'_>,
         out: &mut Reporter<'_>,
     ) {
-        let (acked_to, end, before) = (response.acknowledges_to(psn), self.end(), self.acked_to);
+        let (acked_to, end, before) = (response.acknowledges_to(psn), self.sent_to(), self.acked_to);
+        self.resolve_pass_gaps(response, psn, out);
         if !response.syndrome.is_ack() {
-            answered.wanted = self.refused(response, psn, out);
+            answered.wanted = self.refused(response, psn, out).filter(|_| !answered.is_misnamed);
         }
         let recovery = self.recovery();
         answered.is_reissued = psn < recovery.reissued_to;
@@ -210,7 +195,11 @@ impl Requests {
         while recovery.pass_gaps.take_before(acked_to).is_some() {}
         while let Some(hole) = recovery.holes.take_before(acked_to) {
             match hole.origin {
-                Origin::Gap(_) if is_certain() => report_unseen(hole.psns, true, out),
+                Origin::Gap(_) if answered.is_misnamed => recovery.fates.lost += hole.missed(),
+                Origin::Gap(_) if is_certain() => {
+                    recovery.fates.unrecorded += hole.missed();
+                    report_unseen(hole.psns, out);
+                }
                 Origin::Damaged(frame) if is_certain() => {
                     let psn = Psns::one(hole.psns.0);
                     let message = format!(
@@ -218,34 +207,50 @@ impl Requests {
                     );
                     out.report(Rule::AckUnseen, message);
                 }
-                _ => {}
+                _ => recovery.fates.unexplained += hole.missed(),
             }
         }
     }
 
+    /// A response shows whether the responder needed what a pass has skipped.
+    fn resolve_pass_gaps(&mut self, response: &Segment, psn: i64, out: &mut Reporter<'_>) {
+        let recovery = self.recovery();
+        let Some(&(_, skipped)) = recovery.doubtful_gaps.first() else { return };
+        if response.acknowledges_to(psn) > skipped.0 {
+            recovery.is_selective = true;
+            recovery.doubtful_gaps.clear();
+            recovery.pass_gaps.clear();
+        } else if psn == skipped.0 {
+            self.report_pass_gaps(out);
+        }
+    }
+
     fn refused(&mut self, nak: &Segment, psn: i64, out: &Reporter<'_>) -> Option<Whereabouts> {
-        let (is_rnr, is_sent) =
-            (nak.syndrome.is_rnr_nak(), (self.first..=self.top.psn).contains(&psn));
-        let is_news = psn > self.acked_to.max(self.first);
+        // Only a later request draws a sequence NAK.
+        let is_overtaken = (self.first..self.top.psn).contains(&psn);
+        let (is_news, is_stale) = (psn > self.acked_to.max(self.first), psn < self.acked_to);
         self.stopwatch.running.take_if(|(timed, _)| *timed >= psn);
         self.note_trouble(psn.min(self.top.psn));
-        let recovery = self.recovery();
-        if !is_rnr && nak.syndrome != Syndrome::NAK_PSN_SEQUENCE {
+        let (recovery, rnr_wait) = (self.recovery(), nak.syndrome.rnr_wait());
+        if rnr_wait.is_none() && nak.syndrome != Syndrome::NAK_PSN_SEQUENCE {
             return None;
         }
-        // Some responders follow an RNR NAK with a sequence NAK for the packets behind it.
-        if recovery.nak.is_some_and(|earlier| earlier.psn == psn) && !is_rnr {
+        // The requester obeys the first NAK. Some responders follow an RNR NAK with a sequence NAK
+        // for the packets behind it.
+        let is_repeat = |earlier: Nak| earlier.rnr_wait.is_some() || rnr_wait.is_none();
+        if recovery.nak.is_some_and(|earlier| earlier.psn == psn && is_repeat(earlier)) {
             return None;
         }
-        recovery.nak = Some(Nak { psn, frame: out.at.frame, is_rnr, is_news });
+        recovery.nak = Some(Nak { psn, frame: out.at.frame, time: out.at.time, rnr_wait, is_news });
         let is_late = recovery.last_late == psn
-            || recovery.late.as_ref().is_some_and(|late| late.packets[0].1 == psn);
+            || recovery.late.as_ref().is_some_and(|late| late.go_back.psn == psn);
         match recovery.pass_gaps.find(psn).or(recovery.holes.find(psn)).map(|hole| hole.origin) {
-            _ if is_rnr => None,
+            _ if rnr_wait.is_some() => None,
+            _ if is_stale => Some(Whereabouts::Acknowledged),
             Some(Origin::Gap(frame)) => Some(Whereabouts::MissingAt(frame)),
             Some(Origin::Damaged(frame)) => Some(Whereabouts::DamagedIn(frame)),
             None if is_late => Some(Whereabouts::Late),
-            None if is_sent => Some(Whereabouts::Passed),
+            None if is_overtaken => Some(Whereabouts::Passed),
             _ => None,
         }
     }
@@ -268,51 +273,55 @@ impl Requests {
 
     /// Reports that `psns`, which a gap has just skipped, were acknowledged before.
     pub(super) fn report_overshoot(&mut self, psns: Psns, out: &mut Reporter<'_>) {
-        if let Some(overshoot) = self.recovery().overshoot.take() {
-            report_unseen(psns, true, &mut out.back_at(*overshoot));
+        let recovery = self.recovery();
+        if let Some(overshoot) = recovery.overshoot.take() {
+            recovery.fates.unrecorded += psns.count();
+            report_unseen(psns, &mut out.back_at(*overshoot));
+        } else {
+            recovery.fates.unexplained += psns.count();
+        }
+    }
+
+    /// Whether a response of this time and PSN, which came before the two directions were paired,
+    /// can have answered none of these requests.
+    pub(in crate::transport) fn disowns(&self, time: Timestamp, psn: Psn, is_strict: bool) -> bool {
+        let psn = self.unwrap(psn.get());
+        let is_too_high = psn >= self.sent_to() || self.is_far(psn);
+        match is_strict {
+            true => psn != self.first - 1 && (is_too_high || psn < self.first || time < self.traffic.start),
+            false => is_too_high && time >= self.traffic.start,
         }
     }
 
     /// Whether a finding waits for the next packet.
     #[inline]
     pub(in crate::transport) fn has_waiting(&self) -> bool {
-        self.recovery
-            .as_ref()
-            .is_some_and(|state| state.late.is_some() || state.overshoot.is_some())
+        self.recovery.as_ref().is_some_and(|state| {
+            state.late.is_some() || state.overshoot.is_some() || !state.doubtful_gaps.is_empty()
+        })
     }
 
     /// Gives out the findings that have waited for `patience`.
     pub(in crate::transport) fn release(&mut self, patience: Duration, out: &mut Reporter<'_>) {
-        self.settle_quiet(patience, out);
-        let unseen = Psns(self.end(), self.acked_to);
-        let is_due = |overshoot: &mut Box<Stamp>| out.since(overshoot.time) >= patience;
-        let overshoot = self.recovery.as_mut().and_then(|state| state.overshoot.take_if(is_due));
-        if let Some(overshoot) = overshoot.filter(|_| unseen.0 < unseen.1) {
-            report_unseen(unseen, false, &mut out.back_at(*overshoot));
+        if self.recovery.is_none() {
+            return;
         }
-    }
-
-    pub(in crate::transport) fn outcome(&self, is_certain: bool) -> Outcome {
-        let Some(recovery) = &self.recovery else { return Outcome::Clean };
-        let is_untroubled =
-            recovery.troubled == NEVER && self.traffic.resent + self.traffic.gaps == 0;
-        if is_untroubled {
-            Outcome::Clean
-        } else if is_certain && recovery.troubled >= self.acked_to.max(NEVER + 1) {
-            Outcome::Unrecovered
-        } else if is_certain && recovery.awaited.is_none() {
-            Outcome::Recovered
-        } else {
-            Outcome::Unconfirmed
+        self.settle_quiet(patience, out);
+        if self.silence(out.at.time) >= patience {
+            self.report_pass_gaps(out);
+        }
+        let unseen = Psns(self.sent_to(), self.acked_to);
+        let recovery = self.recovery();
+        let overshoot = recovery.overshoot.take_if(|overshoot| out.since(overshoot.time) >= patience);
+        if let Some(overshoot) = overshoot.filter(|_| unseen.0 < unseen.1) {
+            recovery.is_overshot = true;
+            report_unseen(unseen, &mut out.back_at(*overshoot));
         }
     }
 }
 
-/// `were_missed` says whether a gap has counted them as lost.
-fn report_unseen(psns: Psns, were_missed: bool, out: &mut Reporter<'_>) {
+fn report_unseen(psns: Psns, out: &mut Reporter<'_>) {
     let verb = psns.is_or_are();
     out.report(Rule::AckUnseen, format_args!("{psns} {verb} acknowledged, but not in the capture"));
-    if were_missed {
-        out.tally(Rule::PsnGap, |tally| tally.missing = tally.missing.saturating_sub(psns.count()));
-    }
+    out.coverage.has_drops = true;
 }

@@ -3,11 +3,16 @@
 use std::fmt;
 use std::time::Duration;
 
+use ibraw_packets::headers::Operation;
+
 use super::Requests;
+use super::recovery::Nak;
 use crate::Rule;
+use crate::address::Hosts;
 use crate::reporter::Reporter;
 use crate::transport::holes::Origin;
-use crate::transport::{IsCertain, LONG_SILENCE, PATIENCE, SHORT_SILENCE};
+use crate::transport::IsCertain;
+use crate::transport::segment::Segment;
 use crate::words::{Psns, lasting, on_wire};
 
 /// A go-back as it looked at its first frame.
@@ -19,7 +24,16 @@ pub(super) struct GoBack {
     is_read: bool,
     pub(super) cause: Cause,
     pub(super) silence: Duration,
-    is_timeout: bool,
+    /// The time since the last request, whatever responses came in it.
+    pub(super) since_request: Duration,
+    pub(super) is_timeout: bool,
+    /// The NAK that asks for this very PSN.
+    pub(super) named_by: Option<Nak>,
+    /// Whether it fills a hole.
+    pub(super) is_first_sighting: bool,
+    /// Its own payload, and that of the highest request.
+    pub(super) payload: u32,
+    pub(super) top_payload: u32,
     /// The frame that had this PSN and was damaged.
     pub(super) damaged: Option<u64>,
     /// Where it should have started, if that is earlier.
@@ -44,8 +58,8 @@ pub(super) enum Cause {
 impl Requests {
     pub(super) fn explain(
         &self,
+        segment: &Segment,
         psn: i64,
-        is_read: bool,
         origin: Option<Origin>,
         is_certain: IsCertain<'_>,
         out: &Reporter<'_>,
@@ -56,7 +70,7 @@ impl Requests {
         let nak = nak.filter(|nak| psn <= nak.psn || self.acked_to <= nak.psn);
         let cause = match nak {
             _ if !is_certain => Cause::Unseen,
-            Some(nak) if nak.is_rnr => Cause::RnrNak(nak.frame),
+            Some(nak) if nak.rnr_wait.is_some() => Cause::RnrNak(nak.frame),
             Some(nak) => Cause::Nak(nak.frame),
             None if recovery.is_some_and(|recovery| recovery.has_response_gap) => {
                 Cause::ResponseGap
@@ -66,27 +80,58 @@ impl Requests {
             None => Cause::Unacknowledged,
         };
         let silence = self.silence(out.at.time);
-        let is_timeout = match cause {
-            Cause::RnrNak(_) => false,
+        // With no response at all where the capture would show one, no NAK can have been missed.
+        let shows_replies = |hosts: Hosts| out.coverage.has_direction(hosts.reversed());
+        let is_ignored = self.heard.is_none()
+            && segment.transport.is_reliable()
+            && (out.options().strict || out.at.hosts.is_some_and(shows_replies));
+        let least_silence = match cause {
+            Cause::RnrNak(_) => Duration::MAX,
             // The requester has the NAK, so it is slow, unless it is far too slow.
             Cause::Nak(_) if nak.is_some_and(|nak| nak.is_news && nak.psn == psn) => {
-                silence >= PATIENCE
+                self.slowest_reaction()
             }
-            Cause::AckLost | Cause::Unacknowledged => silence >= SHORT_SILENCE,
-            _ => silence >= LONG_SILENCE && (is_certain || nak.is_none()),
+            Cause::AckLost | Cause::Unacknowledged => self.short_silence(),
+            Cause::Unseen if is_ignored => self.short_silence(),
+            Cause::Unseen if nak.is_some() => Duration::MAX,
+            _ => self.long_silence(),
         };
         let hole_before = recovery.and_then(|recovery| recovery.holes.find(psn - 1));
         let due = match (nak.filter(|_| is_certain), hole_before) {
             (Some(nak), _) => Some(nak.psn).filter(|due| *due < psn),
-            (None, Some(hole)) if hole.origin != Origin::BeforeStart => Some(hole.psns.0),
+            (None, Some(hole)) if hole.origin != Origin::Unnoticed => Some(hole.psns.0),
             _ => None,
         };
         let damaged = if let Some(Origin::Damaged(frame)) = origin { Some(frame) } else { None };
-        GoBack { psn, top: self.top.psn, is_read, cause, silence, is_timeout, damaged, due }
+        GoBack {
+            psn,
+            top: self.top.psn,
+            is_read: segment.operation == Operation::ReadRequest,
+            cause,
+            silence,
+            since_request: out.since(self.traffic.end),
+            is_timeout: silence >= least_silence,
+            named_by: nak.filter(|nak| is_certain && nak.psn == psn),
+            is_first_sighting: origin.is_some(),
+            payload: segment.payload,
+            top_payload: self.top_payload.into(),
+            damaged,
+            due,
+        }
     }
 }
 
 impl GoBack {
+    pub(super) fn obeys_sequence_nak(&self) -> bool {
+        matches!(self.cause, Cause::Nak(_))
+    }
+
+    /// The silence before it, if nothing but the ACK timeout can have ended that.
+    pub(super) fn measured_timeout(&self) -> Option<Duration> {
+        let is_plain = matches!(self.cause, Cause::AckLost | Cause::Unacknowledged | Cause::Unseen);
+        (self.is_timeout && is_plain).then_some(self.since_request)
+    }
+
     pub(super) fn report(&self, out: &mut Reporter<'_>) {
         if self.is_timeout {
             let (silence, psn) = (lasting(self.silence), Psns::one(self.psn));

@@ -5,29 +5,38 @@
 
 mod answers;
 mod cause;
+mod gaps;
+mod late;
+mod outcome;
 mod recovery;
+mod resend;
+mod retries;
+mod strict;
+mod timing;
 
 use std::time::Duration;
 
-use ibraw_packets::Timestamp;
-use ibraw_packets::headers::{Operation, Transport};
+use ibraw_packets::headers::Operation;
+use ibraw_packets::{Psn, Timestamp};
 
 pub(super) use self::answers::{Answered, Whereabouts};
-use self::answers::{Fetch, Stopwatch};
+use self::answers::Fetch;
 use self::recovery::Recovery;
-use super::edge::{Edge, Ruler, Step};
+use self::strict::Awaited;
+use self::timing::Stopwatch;
+use super::edge::{Edge, MtuCandidates, Step};
 use super::message::Message;
 use super::mtu::Mtus;
 use super::segment::{Segment, unwrap};
 use super::traffic::Traffic;
-use super::{FAR, IsCertain};
+use super::{FAR, IsCertain, RetryRules};
 use crate::Mark;
 use crate::reporter::Reporter;
 use crate::words::on_wire;
 
 /// The most READs and atomics whose responses are awaited on one connection. Of the others, only
 /// the responses' own order is checked.
-const MAX_FETCHES: usize = 32;
+pub const MAX_FETCHES: usize = 32;
 /// More packets than a requester has in flight when its QP has been idle.
 const IDLE_WINDOW: i64 = 1024;
 /// The least time in which a QP is destroyed, created and connected again.
@@ -47,7 +56,7 @@ pub(super) struct Requests {
     first: i64,
     top: Edge,
     last: Edge,
-    ruler: Ruler,
+    mtu_candidates: MtuCandidates,
     /// The longest READ, which bounds how far a requester can go back.
     longest_read: u32,
     /// The first PSN that is not acknowledged.
@@ -61,12 +70,19 @@ pub(super) struct Requests {
     heard: Option<Timestamp>,
     fetches: Vec<Fetch>,
     pub(super) stopwatch: Stopwatch,
+    retry_rules: Option<RetryRules>,
+    /// The largest payload so far, and the first PSN that had it.
+    largest: (u16, u32),
+    /// The payload of the highest request.
+    top_payload: u16,
+    /// Only in a strict check.
+    awaited: Option<Box<Awaited>>,
     recovery: Option<Box<Recovery>>,
 }
 
 impl Requests {
     /// A stream that is to start at `psn`, where it stands at `message`.
-    pub(super) fn new(id: u64, psn: u32, message: Message, now: Timestamp) -> Self {
+    pub(super) fn new(id: u64, psn: u32, message: Message, retry_rules: Option<RetryRules>, now: Timestamp) -> Self {
         let edge = Edge::before(psn.into(), message);
         Self {
             id,
@@ -74,7 +90,7 @@ impl Requests {
             first: psn.into(),
             top: edge,
             last: edge,
-            ruler: Ruler { possible: Mtus::ALL, likely: Mtus::ALL },
+            mtu_candidates: MtuCandidates { possible: Mtus::ALL, likely: Mtus::ALL },
             longest_read: 0,
             acked_to: NEVER,
             fetched_to: NEVER,
@@ -83,7 +99,11 @@ impl Requests {
             heard: None,
             fetches: Vec::new(),
             stopwatch: Stopwatch::default(),
-            recovery: None,
+            retry_rules,
+ largest: (0, psn),
+ top_payload: 0,
+ awaited: None,
+ recovery: None,
         }
     }
 
@@ -94,7 +114,7 @@ impl Requests {
         segment.psn == on_wire(self.top.psn + 1)
             && self.is_at_top()
             && self.top.read.len <= Mtus::SMALLEST
-            && segment.transport != Transport::Ud
+            && segment.is_sequenced()
     }
 
     #[inline(always)]
@@ -107,7 +127,7 @@ impl Requests {
     #[inline(always)]
     fn count(&mut self, mtus: Mtus) {
         self.traffic.packets += 1;
-        self.ruler.possible = mtus.preferring(self.ruler.possible);
+        self.mtu_candidates.possible = mtus.preferring(self.mtu_candidates.possible);
     }
 
     /// Follows any request. `mtus` are those that its sender's payloads allow.
@@ -121,13 +141,12 @@ impl Requests {
     ) {
         self.count(mtus);
         let psn = self.unwrap(segment.psn);
-        if segment.transport == Transport::Ud {
-            // A UD QP numbers its packets to all destinations as one, and no receiver looks.
+        if !segment.is_sequenced() {
             self.last.psn = psn;
             self.traffic.carry(segment);
             out.plot(self.id, Mark::Request, psn);
         } else {
-            match self.last.step(segment, psn, &mut self.ruler) {
+            match self.last.step(segment, psn, &mut self.mtu_candidates) {
                 Step::Next if self.is_at_top() => self.advance(segment, psn, self.top.message, out),
                 step => self.follow_irregular(segment, psn, step, is_certain, out),
             }
@@ -140,20 +159,38 @@ impl Requests {
     fn advance(&mut self, segment: &Segment, psn: i64, before: Message, out: &mut Reporter<'_>) {
         self.move_to(segment, psn, before, out);
         self.top = self.last;
+        self.top_payload = segment.payload as u16;
+        if self.top_payload > self.largest.0 {
+            self.largest = (self.top_payload, segment.psn);
+        }
         self.traffic.carry(segment);
         out.plot(self.id, Mark::Request, psn);
         if psn < self.acked_to || !segment.transport.is_reliable() {
             return;
         }
+        if out.options().strict {
+            self.await_response(segment, psn, out);
+        }
         if segment.ack_req || segment.fetches() {
             self.stopwatch.start(psn, out.at.time);
         }
-        if segment.fetches() {
-            self.longest_read = self.longest_read.max(self.top.read.len);
-            let is_known = segment.operation != Operation::ReadRequest || segment.extent.is_some();
-            if is_known && self.fetches.len() < MAX_FETCHES {
-                self.fetches.push(Fetch { psn: segment.psn, len: self.top.read.len });
-            }
+        self.await_fetch(segment, psn, out);
+    }
+
+    /// Notes a READ or atomic that the capture shows for the first time.
+    #[inline(always)]
+    fn await_fetch(&mut self, segment: &Segment, psn: i64, out: &mut Reporter<'_>) {
+        if !segment.fetches() || psn < self.acked_to {
+            return;
+        }
+        let len = Edge::of(segment, psn, Message::Unknown).read.len;
+        self.longest_read = self.longest_read.max(len);
+        let is_known = segment.operation != Operation::ReadRequest || segment.extent.is_some();
+        if is_known && self.fetches.len() < MAX_FETCHES {
+            let place = self.fetches.partition_point(|fetch| self.unwrap(fetch.psn) < psn);
+            self.fetches.insert(place, Fetch { psn: segment.psn, len });
+        } else if is_known && self.heard.is_some() && out.at.selected {
+            out.summary.scope.unwatched_fetches += 1;
         }
     }
 
@@ -177,7 +214,7 @@ impl Requests {
     ) -> bool {
         let psn = self.unwrap(segment.psn);
         let is_in_step = self.top.psn < psn && psn <= self.end();
-        if is_in_step || !segment.position.starts() || segment.transport == Transport::Ud {
+        if is_in_step || !segment.position.starts() || !segment.is_sequenced() {
             return false;
         }
         let (silence, is_settled) = (self.silence(now), self.acked_to > self.top.psn);
@@ -186,7 +223,9 @@ impl Requests {
         }
         // Going back over several acknowledgements would mean that all of them were lost.
         let starts_over = psn <= self.first && (self.acks > 1 || has_new_port);
-        let leaps = !(self.top.psn - IDLE_WINDOW..self.end() + IDLE_WINDOW).contains(&psn);
+        let is_sprayed = self.recovery.as_ref().is_some_and(|recovery| recovery.has_reordered);
+        let window = self.top.psn - IDLE_WINDOW..self.end() + IDLE_WINDOW;
+        let leaps = !is_sprayed && !window.contains(&psn);
         let was_idle = is_settled && (silence >= IDLE_TIME || has_new_port);
         (starts_over || leaps) && was_idle
             || (leaps || psn <= self.top.psn) && silence >= ABANDONED_TIME
@@ -206,13 +245,22 @@ impl Requests {
     /// The MTUs that READs are believed to be counted by.
     #[inline]
     pub(super) fn mtus(&self) -> Mtus {
-        self.ruler.possible.preferring(self.ruler.likely)
+        self.mtu_candidates.possible.preferring(self.mtu_candidates.likely)
     }
 
     /// The PSN after the highest that may have been asked for.
     #[inline]
     fn end(&self) -> i64 {
-        self.top.end(self.ruler.possible)
+        self.top.end(self.mtu_candidates.possible)
+    }
+
+    /// The same, with the packets whose opcode is not public.
+    fn sent_to(&self) -> i64 {
+        self.end().max(self.recovery.as_ref().map_or(NEVER, |recovery| recovery.opaque.1))
+    }
+
+    pub(super) fn first_psn(&self) -> Psn {
+        Psn::new(self.first as u32)
     }
 
     #[inline]

@@ -1,18 +1,25 @@
 //! One responder's packets. These rules hold without the requests, and are sharper with them.
 
-use ibraw_packets::Timestamp;
-use ibraw_packets::headers::{Operation, Syndrome};
+mod msn;
+mod naks;
+mod repeats;
 
-use super::holes::{Holes, Origin};
+use ibraw_packets::headers::Operation;
+use ibraw_packets::{Psn, Timestamp};
+
+use self::msn::Msn;
+use self::repeats::Losses;
+use super::half::Key;
+use super::holes::{Fates, Hole, Origin};
 use super::message::{Breach, Message};
 use super::mtu::Mtus;
-use super::requests::{Answered, Requests, Whereabouts};
+use super::requests::{Answered, Requests};
 use super::segment::{Segment, unwrap};
 use super::traffic::Traffic;
-use super::{FAR, IsCertain, REORDER_DEPTH, SHORT_SILENCE};
-use crate::reporter::Reporter;
-use crate::words::{Psns, lasting, on_wire};
-use crate::{Mark, Outcome, Rule, Severity};
+use super::{FAR, IsCertain, SHORT_SILENCE};
+use crate::reporter::{Reporter, Stamp};
+use crate::words::{Psns, on_wire};
+use crate::{Mark, Outcome, Rule};
 
 #[derive(Debug)]
 pub(super) struct Responses {
@@ -20,8 +27,22 @@ pub(super) struct Responses {
     /// Counts READ and atomic responses, and times all.
     pub(super) traffic: Traffic,
     pub(super) naks: u64,
+    /// The first response, until it is known whether its request is in the capture.
+    pub(super) orphan: Option<Orphan>,
+    /// Whether it is not.
+    is_unasked: bool,
     has_failed: bool,
     order: Order,
+    losses: Option<Box<Losses>>,
+}
+
+/// A response that came before the two directions were paired.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Orphan {
+    frame: u64,
+    pub(super) time: Timestamp,
+    selected: bool,
+    pub(super) psn: Psn,
 }
 
 /// Where the READ and atomic responses stand.
@@ -37,7 +58,7 @@ struct Order {
     is_open: bool,
     /// What `last` was before the responses went back.
     resume: i64,
-    holes: Holes,
+    msn: Option<Msn>,
 }
 
 impl Order {
@@ -50,7 +71,7 @@ impl Order {
             last: before,
             is_open: false,
             resume: before,
-            holes: Holes::default(),
+            msn: None,
         }
     }
 }
@@ -74,9 +95,19 @@ impl Case<'_> {
 }
 
 impl Responses {
-    pub(super) fn new(id: u64, psn: u32, now: Timestamp) -> Self {
-        let (traffic, order) = (Traffic::starting(now), Order::starting(psn));
-        Self { id, traffic, naks: 0, has_failed: false, order }
+    /// A stream that starts with `first`, which `is_orphan` if it fits no requests so far.
+    pub(super) fn new(id: u64, first: &Segment, is_orphan: bool, out: &Reporter<'_>) -> Self {
+        let Stamp { frame, time, selected, .. } = out.at;
+        Self {
+            id,
+            traffic: Traffic::starting(time),
+            naks: 0,
+            orphan: is_orphan.then_some(Orphan { frame, time, selected, psn: Psn::new(first.psn) }),
+            is_unasked: false,
+            has_failed: false,
+            order: Order::starting(first.psn),
+            losses: None,
+        }
     }
 
     /// Follows a response. `mtus` are those that its sender's payloads allow.
@@ -92,6 +123,7 @@ impl Responses {
         let mut psn = unwrap(segment.psn, self.order.latest);
         if (psn - self.order.latest).abs() > FAR {
             (self.order, psn) = (Order::starting(segment.psn), segment.psn.into());
+            self.forget_holes(out);
         }
         self.order.latest = psn;
         let (plot, answered) = match requests.as_deref_mut() {
@@ -103,6 +135,7 @@ impl Responses {
         };
         let case = Case { segment, psn, answered, is_certain, mtus, plot };
         let gaps = self.traffic.gaps;
+        self.judge_msn(&case, requests.is_some(), out);
         if !segment.is_fetched() {
             self.acknowledgement(&case, out);
         } else if psn > self.order.top {
@@ -130,43 +163,18 @@ impl Responses {
         }
     }
 
-    #[cold]
-    fn refusal(&mut self, case: &Case<'_>, out: &mut Reporter<'_>) {
-        self.naks += 1;
-        let Segment { psn, syndrome, .. } = *case.segment;
-        if let Some(wait) = syndrome.rnr_wait() {
-            let message = format!("receiver not ready for PSN {psn}: retry in {}", lasting(wait));
-            out.report(Rule::RnrNak, message);
-            return case.plot(Mark::RnrNak, case.psn, out);
-        }
-        case.plot(Mark::Nak, case.psn, out);
-        let name = match syndrome {
-            Syndrome::NAK_PSN_SEQUENCE => return sequence_nak(case, out),
-            Syndrome::NAK_INVALID_REQUEST => "an invalid request",
-            Syndrome::NAK_REMOTE_ACCESS => "a remote access error",
-            Syndrome::NAK_REMOTE_OPERATIONAL => "a remote operational error",
-            _ => "an invalid RD request",
-        };
-        self.has_failed = true;
-        let frame = out.at.frame;
-        out.report_as(
-            Severity::Error,
-            Rule::Nak,
-            format_args!("{syndrome}: PSN {psn} fails with {name}"),
-        );
-        out.tally(Rule::Nak, |tally| {
-            tally.fatal_naks += 1;
-            tally.first_fatal.get_or_insert((name, frame));
-        });
-    }
-
     /// A READ or atomic response beyond all so far.
     #[inline]
     fn fresh(&mut self, case: &Case<'_>, out: &mut Reporter<'_>) {
         let Case { segment, psn, answered, .. } = *case;
         let mut before = self.order.message;
+        if self.losses.is_some() {
+            self.end_repeats(out);
+        }
         if psn > self.order.top + 1 {
-            self.skips(case, psn, out);
+            if !self.skips(case, psn, out) {
+                self.note_unnoticed(Psns(self.order.top + 1, psn));
+            }
             before = Message::Unknown;
         } else if before.is_open() && segment.position.starts() && self.may_restart(case, out) {
             before = Message::Unknown;
@@ -217,7 +225,9 @@ impl Responses {
             }
             _ => return false,
         };
-        self.order.holes.add(Psns(from, to), Origin::Gap(out.at.frame));
+        self.note_unnoticed(Psns(top + 1, from));
+        self.add_hole(Psns(from, to), Origin::Gap(out.at.frame), out);
+        self.losses().missing += count.min(between);
         self.gap(case, from, count.min(between), out);
         true
     }
@@ -231,78 +241,8 @@ impl Responses {
             _ => format!("{count} responses are missing, from PSN {first}"),
         };
         out.report(Rule::PsnGap, message);
-        out.tally(Rule::PsnGap, |tally| {
-            tally.missing += count;
-            tally.first_lost.get_or_insert(first);
-        });
+        self.losses().fates.note_gap(first, out);
         case.plot(Mark::Missing, from, out);
-    }
-
-    /// The responses go back, but not as far as the requests did. Either the reissued request was
-    /// lost after the capture point or its responses were before it, so neither side is blamed.
-    fn unanswered_reissue(&mut self, case: &Case<'_>, from: i64, out: &mut Reporter<'_>) {
-        self.traffic.gaps += 1;
-        let psn = Psns::one(from);
-        let message = format_args!("the reissued request with {psn}, or its response, is lost");
-        out.report(Rule::PsnGap, message);
-        out.tally(Rule::PsnGap, |tally| tally.unanswered_reissues += 1);
-        case.plot(Mark::Missing, from, out);
-    }
-
-    /// A READ or atomic response at or below the top. Responders differ in how they start a READ
-    /// that is reissued from its middle, so no order of opcodes is wrong here.
-    #[cold]
-    fn repeated(&mut self, case: &Case<'_>, out: &mut Reporter<'_>) {
-        let Case { segment, psn, answered, .. } = *case;
-        let Order { last, is_open, resume, .. } = self.order;
-        let hole = self.order.holes.take(Psns::one(psn));
-        let mut mark = Mark::Resent;
-        if psn <= last {
-            self.order.resume = if psn < last { last } else { resume };
-            match hole.map(|hole| hole.origin) {
-                Some(Origin::Gap(frame)) if self.is_late(case, out) => {
-                    mark = report_late(psn, frame, out)
-                }
-                _ if !answered.is_reissued => self.report_resent(case, out),
-                None => {
-                    if let Some(back @ 1..) =
-                        answered.awaited.filter(|_| psn < last && (case.is_certain)())
-                    {
-                        self.unanswered_reissue(case, psn - back, out);
-                    }
-                }
-                Some(_) => {}
-            }
-        } else if psn > last + 1 && is_open && psn != resume + 1 && answered.awaited != Some(0) {
-            let count = if segment.position.starts() { 1 } else { psn - last - 1 };
-            self.gap(case, last + 1, count as u64, out);
-        }
-        if hole.is_some() {
-            self.traffic.carry(segment);
-        }
-        let is_counted = mark == Mark::Resent && segment.operation == Operation::ReadResponse;
-        self.traffic.resent += u64::from(is_counted);
-        self.pass(case);
-        case.plot(mark, psn, out);
-    }
-
-    /// Whether a response that fills a hole was delayed, and not asked for again.
-    fn is_late(&self, case: &Case<'_>, out: &Reporter<'_>) -> bool {
-        let is_close = self.order.top - case.psn <= REORDER_DEPTH;
-        let is_prompt = out.since(self.traffic.end) < SHORT_SILENCE;
-        !case.answered.is_reissued && (is_close && is_prompt || (case.is_certain)())
-    }
-
-    fn report_resent(&self, case: &Case<'_>, out: &mut Reporter<'_>) {
-        let psn = case.segment.psn;
-        if case.psn == self.order.last && out.since(self.traffic.end) < SHORT_SILENCE {
-            let message =
-                format_args!("the response with PSN {psn} is repeated at once: a duplicate");
-            out.report(Rule::Retransmit, message);
-            out.tally(Rule::Retransmit, |tally| tally.duplicates += 1);
-        } else {
-            out.report(Rule::Retransmit, format_args!("responses are sent again from PSN {psn}"));
-        }
     }
 
     /// A frame that its receiver drops. If it is the next READ response it holds that place.
@@ -320,52 +260,44 @@ impl Responses {
         (self.order.last, self.order.is_open) = (psn, false);
         if psn > self.order.top {
             (self.order.top, self.order.message) = (psn, Message::Unknown);
-            self.order.holes.add(Psns::one(psn), Origin::Damaged(out.at.frame));
+            self.add_hole(Psns::one(psn), Origin::Damaged(out.at.frame), out);
         }
     }
 
-    /// The connection's outcome, given what the requests alone make of it.
-    pub(super) fn outcome(&self, requests: Option<Outcome>) -> Outcome {
-        let is_troubled = self.naks + self.traffic.gaps + self.traffic.resent > 0;
-        match requests {
+    /// Accounts for the responses that never came, and gives the connection's outcome from what
+    /// the requests alone make of it.
+    pub(super) fn conclude(
+        &self,
+        requests: Option<Outcome>,
+        is_certain: bool,
+        out: &mut Reporter<'_>,
+    ) -> Outcome {
+        let losses = self.losses.as_deref();
+        let is_damaged = |hole: &Hole| matches!(hole.origin, Origin::Damaged(_));
+        let lacks_some = losses.is_some_and(|it| it.missing > 0 || it.holes.iter().any(is_damaged));
+        if let Some(Losses { fates, missing, missing_again, .. }) = losses {
+            Fates { unexplained: missing + missing_again, ..*fates }.tally(out);
+        }
+        let has_resent = self.naks + self.traffic.resent + losses.map_or(0, |it| it.fates.lost) > 0;
+        match requests.unwrap_or(Outcome::Clean) {
             _ if self.has_failed => Outcome::Failed,
-            Some(Outcome::Unrecovered) => Outcome::Unrecovered,
-            _ if !self.order.holes.is_empty() => Outcome::Unconfirmed,
-            Some(Outcome::Clean) if is_troubled => Outcome::Recovered,
-            Some(outcome) => outcome,
-            None if is_troubled => Outcome::Unconfirmed,
-            None => Outcome::Clean,
+            Outcome::Unrecovered => Outcome::Unrecovered,
+            _ if lacks_some || self.is_unasked => Outcome::Unconfirmed,
+            Outcome::Clean if !is_certain && (has_resent || self.traffic.gaps > 0) => Outcome::Unconfirmed,
+            Outcome::Clean if has_resent => Outcome::Recovered,
+            outcome => outcome,
         }
     }
-}
 
-fn report_late(psn: i64, gap: u64, out: &mut Reporter<'_>) -> Mark {
-    let psn = Psns::one(psn);
-    out.report(
-        Rule::Reorder,
-        format_args!("the response with {psn} is late: the gap at frame {gap} was no loss"),
-    );
-    out.tally(Rule::PsnGap, |tally| tally.missing = tally.missing.saturating_sub(1));
-    out.tally(Rule::Reorder, |tally| tally.late += 1);
-    Mark::Late
-}
-
-fn sequence_nak(case: &Case<'_>, out: &mut Reporter<'_>) {
-    let Segment { psn, syndrome, .. } = *case.segment;
-    let wanted = case.answered.wanted.filter(|_| (case.is_certain)());
-    let whereabouts = match wanted {
-        Some(Whereabouts::MissingAt(frame)) => format!(", missing at frame {frame}"),
-        Some(Whereabouts::DamagedIn(frame)) => format!(", damaged in frame {frame}"),
-        Some(Whereabouts::Late) => ", which came late".to_owned(),
-        Some(Whereabouts::Passed) => ", lost after the capture point".to_owned(),
-        None => String::new(),
-    };
-    out.report(Rule::Nak, format_args!("{syndrome}: the responder expects PSN {psn}{whereabouts}"));
-    out.tally(Rule::Nak, |tally| {
-        tally.sequence_naks += 1;
-        if wanted == Some(Whereabouts::Passed) {
-            tally.lost_downstream += 1;
-            tally.first_lost.get_or_insert(psn);
-        }
-    });
+    /// Reports a response that answers no request in the capture.
+    pub(super) fn report_orphan(&mut self, orphan: Orphan, key: &Key, out: &mut Reporter<'_>) {
+        let Orphan { frame, time, selected, psn } = orphan;
+        let at = Stamp { frame, time, selected, hosts: Some(key.hosts), dest_qp: Some(key.qp) };
+        let (rule, what) = match out.options().strict {
+            true => (Rule::AckUnsent, "was never sent"),
+            false => (Rule::AckUnseen, "no request in the capture has"),
+        };
+        out.back_at(at).report(rule, format_args!("the response names PSN {psn}, which {what}"));
+        self.is_unasked = true;
+    }
 }

@@ -1,6 +1,9 @@
 //! The rules that need nothing but the frame itself.
 
-use ibraw_packets::crc::{Comparison, ICRC_SIZE, Mistake};
+mod delivery;
+mod icrc;
+
+use ibraw_packets::crc::{Comparison, ICRC_SIZE};
 use ibraw_packets::headers::{
     Aeth, AtomicEth, Bth, Deth, Feth, Grh, IpProtocol, Ipv4, Ipv6, Lrh, Opcode, Operation, Rdeth,
     Reth, Syndrome, Transport, Udp, Xrceth,
@@ -9,67 +12,149 @@ use ibraw_packets::layout::Header;
 use ibraw_packets::mad::{MAD_SIZE, Mad};
 use ibraw_packets::{Kind, MAX_MESSAGE_BYTES, Packet, Stop, Wire};
 
-use crate::Rule;
+pub(crate) use self::icrc::IcrcMistakes;
 use crate::reporter::Reporter;
 use crate::words::counted;
+use crate::{Rule, Severity};
 
 /// The size and alignment of an atomic's operand.
 const ATOMIC_SIZE: usize = 8;
-/// Opcodes from here up are each manufacturer's own.
-const FIRST_VENDOR_OPCODE: u8 = 0xc0;
+/// The bit of `bth.reserved2` that ConnectX cards set for adaptive routing.
+const AR_BIT: u8 = 0x40;
 
-/// Checks an RDMA frame, and says whether its receiver would take it.
+/// What a receiver would do with a frame, but for the rules that the user ignores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Soundness {
+    Sound,
+    /// It drops the frame only if it checks CRCs.
+    BadCrc,
+    Dropped,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Inspected {
+    pub(crate) soundness: Soundness,
+    /// The ICRC that the frame should have.
+    pub(crate) icrc: Option<u32>,
+    pub(crate) is_crc_unknown: bool,
+    /// Whether there is anything to report or to note.
+    pub(crate) has_remarks: bool,
+}
+
+/// Checks an RDMA frame. `is_cut` says that a mirror is to blame if it ends early.
+pub(crate) fn check(
+    packet: &Packet<'_>,
+    is_cut: bool,
+    mistakes: &mut IcrcMistakes,
+    out: &mut Reporter<'_>,
+) -> Inspected {
+    Inspection::new(packet, Some((out, mistakes))).run(is_cut)
+}
+
+/// The same, with no report, and as if a mirror were to blame.
 #[inline(always)]
-pub(crate) fn check(packet: &Packet<'_>, out: &mut Reporter<'_>) -> bool {
-    let mut inspection = Inspection { packet, out, is_sound: true, has_lengths: true };
-    inspection.run();
-    inspection.is_sound
+pub(crate) fn screen(packet: &Packet<'_>) -> Inspected {
+    Inspection::new(packet, None).run(true)
 }
 
 struct Inspection<'p, 'a, 'o> {
     packet: &'p Packet<'a>,
-    out: &'p mut Reporter<'o>,
-    is_sound: bool,
-    /// Whether the recording shows where the packet ends.
+    out: Option<(&'p mut Reporter<'o>, &'p mut IcrcMistakes)>,
+    result: Inspected,
+    /// Whether it has a fault that would make other findings mere echoes of it.
+    is_broken: bool,
+    /// Whether the length fields can be held against where the packet ends.
     has_lengths: bool,
 }
 
-impl Inspection<'_, '_, '_> {
+impl<'p, 'a, 'o> Inspection<'p, 'a, 'o> {
     #[inline(always)]
-    fn run(&mut self) {
+    fn new(
+        packet: &'p Packet<'a>,
+        out: Option<(&'p mut Reporter<'o>, &'p mut IcrcMistakes)>,
+    ) -> Self {
+        let result = Inspected {
+            soundness: Soundness::Sound,
+            icrc: None,
+            is_crc_unknown: false,
+            has_remarks: false,
+        };
+        Self { packet, out, result, is_broken: false, has_lengths: true }
+    }
+
+    #[inline(always)]
+    fn run(mut self, is_cut: bool) -> Inspected {
         if self.packet.record().reconstructed {
             // Only the payload is what was on the wire.
-            self.out.summary.unverified += u64::from(self.out.at.selected);
-            return;
+            self.result.is_crc_unknown = true;
+        } else if let Some(stop @ Stop::Short { .. }) = self.packet.stop()
+            && !(self.packet.is_cut() && is_cut)
+        {
+            self.condemn(Rule::BadLength, format_args!("the frame is too short: {stop}"));
+        } else if self.packet.is_cut() && !is_cut {
+            self.ends_early();
+        } else {
+            self.crcs();
+            match self.packet.wire() {
+                Some(Wire::Roce2) => self.ip_and_udp(),
+                _ => self.lrh_and_grh(),
+            }
+            if let Some(bth) = self.packet.bth() {
+                self.transport(bth);
+                self.delivery(bth);
+            }
         }
-        if let Some(stop @ Stop::Short { .. }) = self.packet.stop() {
-            return self.condemn(Rule::BadLength, format_args!("the frame is too short: {stop}"));
-        }
-        self.crcs();
-        match self.packet.wire() {
-            Some(Wire::Roce2) => self.ip_and_udp(),
-            _ => self.lrh_and_grh(),
-        }
-        if let Some(bth) = self.packet.bth() {
-            self.transport(bth);
+        self.result
+    }
+
+    #[cold]
+    fn report_as(&mut self, severity: Severity, rule: Rule, message: impl ToString) {
+        self.result.has_remarks = true;
+        if let Some((out, _)) = &mut self.out {
+            out.report_as(severity, rule, message);
         }
     }
 
-    /// Reports a fault for which a receiver drops the frame.
+    fn report(&mut self, rule: Rule, message: impl ToString) {
+        self.report_as(rule.severity(), rule, message);
+    }
+
+    /// Reports a fault for which a receiver drops the frame. A user who ignores its rule may have a
+    /// receiver that does too.
     #[cold]
     fn condemn(&mut self, rule: Rule, message: impl ToString) {
-        self.is_sound = false;
-        self.out.report(rule, message);
+        let is_ignored = self.out.as_ref().is_some_and(|(out, _)| out.options().ignores(rule));
+        let is_crc = matches!(rule, Rule::BadIcrc | Rule::BadVcrc);
+        self.is_broken |= !(is_ignored && is_crc);
+        if !is_ignored {
+            let soundness = if is_crc { Soundness::BadCrc } else { Soundness::Dropped };
+            self.result.soundness = self.result.soundness.max(soundness);
+        }
+        self.report(rule, message);
+    }
+
+    #[cold]
+    fn ends_early(&mut self) {
+        let how = match self.packet.wrong_length() {
+            Some((field, Comparison { found, expected, .. })) => {
+                format!("{field} is {found}, but the frame makes it {expected}")
+            }
+            None => "it ends inside its headers".to_owned(),
+        };
+        self.condemn(Rule::BadLength, format_args!("the frame is too short: {how}"));
     }
 
     #[inline(always)]
     fn crcs(&mut self) {
         match self.packet.icrc_values() {
-            Some(icrc) if icrc.found == icrc.expected => {}
-            Some(icrc) => self.bad_icrc(icrc),
+            Some(icrc) => {
+                self.result.icrc = Some(icrc.expected);
+                if icrc.found != icrc.expected {
+                    self.bad_icrc(icrc);
+                }
+            }
             None if self.packet.icrc().is_some() => {
-                self.out.summary.unverified += u64::from(self.out.at.selected);
-                self.has_lengths = false;
+                (self.result.is_crc_unknown, self.has_lengths) = (true, false);
             }
             None => self.has_lengths = !self.packet.record().is_snapped(),
         }
@@ -86,7 +171,10 @@ impl Inspection<'_, '_, '_> {
     #[cold]
     fn bad_icrc(&mut self, icrc: Comparison<u32>) {
         let (found, expected) = (icrc.found.swap_bytes(), icrc.expected.swap_bytes());
-        let mistake = self.out.wants(Rule::BadIcrc).then(|| Mistake::find(self.packet)).flatten();
+        let mistake = match &mut self.out {
+            Some((out, mistakes)) if out.wants(Rule::BadIcrc) => mistakes.explain(self.packet, icrc.found),
+            _ => None,
+        };
         let why = mistake.map(|mistake| format!(": {mistake}")).unwrap_or_default();
         self.condemn(
             Rule::BadIcrc,
@@ -117,7 +205,7 @@ impl Inspection<'_, '_, '_> {
         if let Some((&udp, span)) = self.spanning::<Udp>(end) {
             self.length("udp.len", udp.len().into(), span);
         }
-        if self.is_sound {
+        if !self.is_broken {
             self.checksum("ip.checksum", self.packet.ip_checksum());
             self.checksum("udp.checksum", self.packet.udp_checksum());
         }
@@ -141,33 +229,57 @@ impl Inspection<'_, '_, '_> {
     #[inline(always)]
     fn transport(&mut self, bth: &Bth) {
         self.version("bth.tver", bth.tver(), 0);
-        self.reserved("bth.reserved1", bth.reserved1().into());
-        self.reserved("bth.reserved2", bth.reserved2().into());
-        let opcode = bth.opcode();
-        let Some(operation) = opcode.operation() else { return self.unknown_opcode(opcode) };
-        if self.is_sound && self.has_lengths {
+        let (opcode, transport) = (bth.opcode(), self.packet.transport());
+        let Some(operation) = self.packet.operation() else { return self.unknown_opcode(opcode) };
+        // DC sets reserved bits, for ends that are not public.
+        if transport != Some(Transport::Dc) {
+            self.reserved("bth.reserved1", bth.reserved1().into());
+            self.reserved("bth.reserved2", (bth.reserved2() & !AR_BIT).into());
+        }
+        if !self.is_broken && self.has_lengths {
             self.pad(bth);
             self.payload(opcode, operation);
         }
-        if opcode.transport() != Some(Transport::Rc) || operation == Operation::Flush {
+        if transport != Some(Transport::Rc) || operation == Operation::Flush {
             self.rare_headers();
         }
-        match operation {
-            Operation::Send | Operation::Cnp | Operation::Resync => {}
-            Operation::Ack | Operation::AtomicAck | Operation::ReadResponse => {
-                self.syndrome(opcode)
-            }
-            Operation::CmpSwap | Operation::FetchAdd => {
-                self.aligned(self.packet.get(AtomicEth::VA))
-            }
-            _ => self.reth(operation),
+        if operation.is_response() {
+            self.syndrome(opcode);
+        } else if operation.is_atomic() {
+            self.aligned(self.packet.get(AtomicEth::VA));
+        } else if operation.memory_access().is_some() {
+            self.reth(operation);
         }
     }
 
     #[cold]
-    fn unknown_opcode(&mut self, Opcode(code): Opcode) {
-        let whose = if code >= FIRST_VENDOR_OPCODE { "manufacturer-specific" } else { "reserved" };
-        self.condemn(Rule::UnknownOpcode, format_args!("opcode {code:#04x} is {whose}"));
+    fn unknown_opcode(&mut self, opcode: Opcode) {
+        if opcode.is_declared() {
+            return;
+        }
+        if !opcode.is_manufacturer_specific() {
+            let Opcode(code) = opcode;
+            return self.condemn(Rule::UnknownOpcode, format_args!("opcode {code:#04x} is reserved"));
+        }
+        self.result.has_remarks = true;
+        if let Some((out, _)) = self.out.as_mut().filter(|(out, _)| out.at.selected) {
+            let scope = &mut out.summary.scope;
+            scope.manufacturer_frames += 1;
+            scope.first_manufacturer.get_or_insert((opcode.0, out.at.frame));
+        }
+    }
+
+    #[inline(always)]
+    fn delivery(&mut self, bth: &Bth) {
+        if self.is_broken {
+            return;
+        }
+        if let Some(reason) = delivery::obstacle(self.packet, bth) {
+            self.condemn(Rule::Undeliverable, reason);
+        } else if self.packet.header::<Ipv4>().is_some_and(|ip| !ip.df()) {
+            let message = "ip.df is clear, so a router may fragment the packet, which RoCE v2 forbids";
+            self.report_as(Severity::Warning, Rule::Undeliverable, message);
+        }
     }
 
     #[inline(always)]
@@ -184,12 +296,12 @@ impl Inspection<'_, '_, '_> {
 
     #[inline(always)]
     fn payload(&mut self, opcode: Opcode, operation: Operation) {
-        let required = match operation {
-            Operation::AtomicWrite => ATOMIC_SIZE,
-            Operation::Send if matches!(self.packet.kind(), Kind::Mad(_)) => return self.mad(),
-            Operation::Cnp => return,
-            _ if operation.has_payload() => return,
-            _ => 0,
+        if matches!(self.packet.kind(), Kind::Mad(_)) {
+            return self.mad();
+        }
+        let Some(required) = operation.fixed_payload_len().filter(|_| operation != Operation::Cnp)
+        else {
+            return;
         };
         let found = self.packet.payload_len();
         if found != required {
@@ -250,7 +362,7 @@ impl Inspection<'_, '_, '_> {
             self.aligned(Some(reth.va()));
             if length as usize != ATOMIC_SIZE {
                 let message = format_args!("an ATOMIC WRITE has reth.len {length}, not 8");
-                self.out.report(Rule::RethLength, message);
+                self.report(Rule::RethLength, message);
             }
         }
     }
@@ -258,7 +370,7 @@ impl Inspection<'_, '_, '_> {
     fn aligned(&mut self, address: Option<u64>) {
         if let Some(address) = address.filter(|va| !va.is_multiple_of(ATOMIC_SIZE as u64)) {
             let message = format_args!("address {address:#x} is not a multiple of 8");
-            self.out.report(Rule::UnalignedAtomic, message);
+            self.report(Rule::UnalignedAtomic, message);
         }
     }
 
@@ -280,7 +392,7 @@ impl Inspection<'_, '_, '_> {
     #[inline(always)]
     fn reserved(&mut self, field: &str, found: u32) {
         if found != 0 {
-            self.out.report(Rule::ReservedBits, format_args!("{field} is {found:#x}, not 0"));
+            self.report(Rule::ReservedBits, format_args!("{field} is {found:#x}, not 0"));
         }
     }
 
@@ -290,7 +402,7 @@ impl Inspection<'_, '_, '_> {
             sum.filter(|sum| sum.found != sum.expected)
         {
             let message = format_args!("{field} is {found:#06x}, expected {expected:#06x}");
-            self.out.report(Rule::BadChecksum, message);
+            self.report(Rule::BadChecksum, message);
         }
     }
 }

@@ -1,4 +1,9 @@
-//! Feeds a [`Checker`] from a capture or from a port.
+//! Feeds a [`Checker`] from a capture or from a port, and prints its report.
+
+mod gate;
+mod json;
+mod printer;
+mod text;
 
 use std::time::{Duration, Instant};
 
@@ -6,6 +11,9 @@ use ibraw_check::{Checker, Finding, Observer, Screening, Summary};
 use ibraw_packets::{Filter, Packet, Record, Timestamp};
 use ibraw_rawqp::Port;
 
+pub use self::gate::Gate;
+pub use self::printer::{Printer, Style};
+pub use self::text::{rules, totals};
 use crate::input::Chunk;
 use crate::listen::{Listener, listen};
 use crate::{Input, Job, Result};
@@ -80,7 +88,11 @@ impl<R: Results> Check<R> {
                 self.results.flush();
             }
         }
-        input.finish()
+        let ending = input.finish();
+        if ending.is_err() || self.job.is_stopped() || self.results.has_failed() {
+            self.checker.note_broken_input();
+        }
+        ending
     }
 
     /// Checks a port's traffic until a stop or the end of `duration`. Returns how many frames the
@@ -92,8 +104,11 @@ impl<R: Results> Check<R> {
     ) -> Result<Option<u64>> {
         let (job, last_heard) = (self.job.clone(), Instant::now());
         let deadline = duration.and_then(|duration| last_heard.checked_add(duration));
-        listen(port, &mut Live { check: self, deadline, last_heard }, &job)?;
-        Ok(port.dropped()?)
+        listen(port, &mut Live { check: self, deadline, last_heard }, &job)
+            .inspect_err(|_| self.checker.note_broken_input())?;
+        let dropped = port.dropped()?;
+        self.checker.note_drops(dropped.unwrap_or(0));
+        Ok(dropped)
     }
 
     /// Judges what is still open, and gives the totals and the results.

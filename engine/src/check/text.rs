@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use ibraw_check::{Connection, Finding, MAX_EXCHANGES, MAX_QPS, Pairing, Rule, Severity, Summary};
+use ibraw_check::{Connection, Finding, Pairing, Rule, Severity, Summary};
 use ibraw_packets::headers::Transport;
 
-use crate::report::counted;
+use crate::print::counted;
 
 const HEADINGS: [&str; 9] = [
     "requester",
@@ -99,42 +99,35 @@ fn scaled(value: f64, units: &[&str]) -> String {
     format!("{value:.decimals$} {}", units[step])
 }
 
-/// What the table leaves out, and the sentence on what went wrong.
-pub(super) fn closing(
-    out: &mut impl Write,
-    summary: &Summary,
-    left_out: u64,
-    is_first: bool,
-) -> io::Result<()> {
-    if left_out > 0 {
-        writeln!(
-            out,
-            "and {left_out} more, with less trouble or traffic; --connections lists all"
-        )?;
-    }
-    out.write_all(if is_first { b"" } else { b"\n" })?;
-    if let Some(evictions) = evictions(summary) {
-        writeln!(out, "Note: {evictions}.")?;
-    }
-    writeln!(out, "{summary}")
+/// All that follows the table.
+pub(super) struct Closing<'a> {
+    pub(super) summary: &'a Summary,
+    pub(super) notes: &'a [String],
+    pub(super) rows_left_out: u64,
+    /// The rules whose warnings the user wants to fail the check, and that applied.
+    pub(super) tripped: &'a [Rule],
+    /// Whether nothing has been printed above it.
+    pub(super) is_first: bool,
 }
 
-pub(super) fn evictions(summary: &Summary) -> Option<String> {
-    let qps = counted(summary.evicted_qps, "idle QP");
-    let mads = counted(summary.evicted_mads, "management exchange");
-    [
-        (summary.evicted_qps, format!("{qps} evicted at the limit of {MAX_QPS} QPs")),
-        (
-            summary.evicted_mads,
-            format!("{mads} evicted at the limit of {MAX_EXCHANGES}, or at RMPP's"),
-        ),
-    ]
-    .into_iter()
-    .filter_map(|(count, note)| (count > 0).then_some(note))
-    .reduce(|first, second| format!("{first}; {second}"))
+impl Closing<'_> {
+    pub(super) fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        if let left_out @ 1.. = self.rows_left_out {
+            writeln!(out, "and {left_out} more, with less trouble or traffic; --connections lists all")?;
+        }
+        out.write_all(if self.is_first { b"" } else { b"\n" })?;
+        self.notes.iter().try_for_each(|note| writeln!(out, "Note: {note}"))?;
+        write!(out, "{}", self.summary.verdict())?;
+        if !self.tripped.is_empty() {
+            let names: Vec<_> = self.tripped.iter().map(|rule| rule.name()).collect();
+            write!(out, " The check fails on {}, as asked.", names.join(", "))?;
+        }
+        writeln!(out)
+    }
 }
 
-pub(super) fn totals(summary: &Summary) -> String {
+/// The line that counts the frames and the findings.
+pub fn totals(summary: &Summary) -> String {
     let mut totals = format!("{} checked", counted(summary.frames, "frame"));
     let (errors, warnings) =
         (counted(summary.errors, "error"), counted(summary.warnings, "warning"));
@@ -150,10 +143,11 @@ pub(super) fn totals(summary: &Summary) -> String {
     format!("{totals}: {errors}, {warnings}")
 }
 
-pub(super) fn rules() -> String {
+/// A table of the rules, with what each one finds.
+pub fn rules() -> String {
     let mut text = String::new();
     for rule in Rule::ALL {
-        let mut line = format!("{rule:17} {:8}", rule.severity());
+        let mut line = format!("{rule:18} {:8}", rule.severity());
         let indent = line.len();
         for word in rule.meaning().split(' ') {
             if line.len() + 1 + word.len() > LINE_WIDTH {
