@@ -51,6 +51,7 @@ impl Given<'_> {
             ("fields" | "devices" | "man" | "completions", "roce-port" | "dc" | "rd") => {
                 "in a command that reads no frames"
             }
+            ("devices" | "man" | "completions", "headers") => "in a command that names no headers",
             (_, "no-unwrap") if route.is_none() => "without a port",
             (_, "color") if self.value("color")? == "always" && !self.prints_colour() => {
                 "without --format tree"

@@ -65,8 +65,9 @@ pub(crate) fn job() -> &'static Job {
 
 impl Cli {
     fn run(self) -> anyhow::Result<Outcome> {
-        // A shell asks for completions as it starts, and a faulty header file must not fail that.
-        if !matches!(self.command, commands::Command::Completions(_)) {
+        use commands::Command::{Completions, Devices, Man};
+        // A faulty file in $IBRAW_HEADERS must not fail these: a shell runs the first as it starts.
+        if !matches!(self.command, Completions(_) | Devices(_) | Man(_)) {
             self.headers.declare()?;
         }
         self.decode_as.apply()?;

@@ -111,6 +111,7 @@ fn the_variable_names_files_unless_a_flag_does() {
     assert_eq!(run("send my-sack --headers v.ibh", &["absent.ibh"]).0, Some(0));
     assert_eq!(run("send rc-ack", &[""]).0, Some(0));
     assert_eq!(run("completions bash", &["absent.ibh"]).0, Some(0));
+    assert_has(&run("man pages --headers v.ibh", &[]).1, &["--headers has no effect"]);
     let (code, text) = run("send rc-ack", &["absent.ibh"]);
     assert_eq!(code, Some(2));
     assert_has(&text, &["$IBRAW_HEADERS names absent.ibh", "cannot read absent.ibh"]);
