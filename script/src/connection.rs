@@ -186,15 +186,14 @@ impl Connection {
 
     /// Follows the peer's requests, so that responses get the right PSN and MSN.
     pub(crate) fn note_received(&mut self, packet: &Packet<'_>, mtu: u32) {
-        let is_request = |bth: &&Bth| bth.opcode().operation().is_some_and(Operation::is_request);
-        let is_mad = matches!(packet.kind(), Kind::Mad(_));
-        let Some(bth) = packet.bth().filter(is_request).filter(|_| !is_mad) else { return };
-        let psn = Psn::new(bth.psn());
+        let is_request = packet.operation().is_some_and(Operation::is_request)
+            && !matches!(packet.kind(), Kind::Mad(_));
+        let Some(psn) = packet.get(Bth::PSN).filter(|_| is_request).map(Psn::new) else { return };
         self.last_request = Some(psn);
         if self.peer_psn.is_none_or(|expected| expected == psn) {
             self.peer_psn = Some(psn + psns_used(packet, mtu));
             self.written.remove(&Variable::PeerPsn);
-            self.msn += bth.opcode().position().is_some_and(Position::ends).into();
+            self.msn += packet.position().is_some_and(Position::ends).into();
         }
     }
 

@@ -174,6 +174,7 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        self.0.source.as_deref().map(|source| source as _)
+        let own = self.0.source.as_deref().map(|source| source as _);
+        own.or_else(|| self.0.diagnostic.source())
     }
 }

@@ -177,11 +177,11 @@ impl Interpreter {
         if !pattern.message_kind().is_some_and(|kind| kind.covers(message.first().kind())) {
             return Ok(Gathered::Whole);
         }
-        if !position(&message.first()).is_some_and(Position::starts) {
+        if !message.first().position().is_some_and(Position::starts) {
             return Ok(Gathered::Flawed("the message came without its first packet".into()));
         }
         let is_current = self.is_for_current_connection(message);
-        while !position(&message.last()).is_some_and(Position::ends) {
+        while !message.last().position().is_some_and(Position::ends) {
             let Some(next) = self.inbox.peek() else { return Ok(Gathered::Unfinished) };
             let packet = next.frame.first();
             let is_same_connection = match is_current {
@@ -322,16 +322,10 @@ enum Gathered {
     Flawed(String),
 }
 
-fn position(packet: &Packet<'_>) -> Option<Position> {
-    packet.get(Bth::OPCODE)?.position()
-}
-
 /// Whether `next` is the packet that follows `last` in one message.
 fn continues(last: &Packet<'_>, next: &Packet<'_>) -> bool {
-    last.bth().zip(next.bth()).is_some_and(|(last, next)| {
-        let (before, after) = (last.opcode(), next.opcode());
-        (before.transport(), before.operation()) == (after.transport(), after.operation())
-            && Psn::new(last.psn()) + 1 == Psn::new(next.psn())
-            && after.position().is_some_and(|position| !position.starts())
-    })
+    let stream = |packet: &Packet<'_>| (packet.transport(), packet.operation());
+    stream(last) == stream(next)
+        && last.get(Bth::PSN).map(|psn| Psn::new(psn) + 1) == next.get(Bth::PSN).map(Psn::new)
+        && next.position().is_some_and(|position| !position.starts())
 }

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use ibraw_packets::headers::{Bth, Ieth, ImmDt, Opcode, Operation, Position, Reth};
+use ibraw_packets::headers::{Ieth, ImmDt, Operation, Reth};
 use ibraw_packets::language::{
     Environment, FieldName, Generator, Spec, Word, parse_duration, parse_number, words,
 };
-use ibraw_packets::{Batch, Diagnostic, Edits, Frame, Kind, Link, Packet, Psn};
+use ibraw_packets::{Batch, Diagnostic, Frame, Kind, Link, Packet};
 
 use crate::connection::Variable;
 use crate::host::Host;
@@ -19,6 +19,8 @@ use crate::{Connection, Error, ErrorKind};
 /// Frames that are sent before the caller gets a turn to receive.
 const BATCH_FRAMES: usize = 64;
 const DEFAULT_MTU: u32 = 1024;
+/// A place far past the line, so that an error about a word there blames the whole statement.
+const OUTSIDE: usize = usize::MAX / 2;
 /// A MAD goes between special QPs, whatever QPs the conversation is about.
 const NOT_FOR_MADS: [&str; 4] = ["bth.dest_qp", "bth.psn", "deth.qkey", "deth.src_qp"];
 
@@ -29,24 +31,21 @@ pub(crate) struct Transmission {
     has_more: bool,
     /// Whether the frames take the connection's PSN, and so move it on.
     takes_psn: bool,
-    /// For a sweep of single packets, which the generator gives one PSN: how many they have used.
-    psns_used: Option<Psn>,
+    /// The packet size of a READ's response.
+    mtu: u32,
 }
 
 /// How many PSNs a request takes: a READ takes one for each packet of its response.
 pub(crate) fn psns_used(request: &Packet<'_>, mtu: u32) -> u32 {
-    match (request.get(Bth::OPCODE).and_then(Opcode::operation), request.get(Reth::LEN)) {
+    match (request.operation(), request.get(Reth::LEN)) {
         (Some(read @ Operation::ReadRequest), Some(length)) => read.psn_count(length, mtu),
         _ => 1,
     }
 }
 
+/// A MAD is a SEND too, but takes no part in the connection.
 fn operation(kind: Kind) -> Option<Operation> {
-    match kind {
-        Kind::Packet(opcode) => opcode.operation(),
-        Kind::Message(message) => message.opcode(Position::Only)?.operation(),
-        _ => None,
-    }
+    kind.operation().filter(|_| !matches!(kind, Kind::Mad(_)))
 }
 
 /// Checks a default, and gives its name's one spelling. An empty value needs only a known name.
@@ -74,6 +73,7 @@ fn setting_fits(name: &str, kind: Kind) -> bool {
         }
         "mtu" => matches!(kind, Kind::Message(_)),
         "payload" => operation(kind).is_some_and(Operation::has_payload),
+        "psns" => operation(kind).is_some(),
         "wire" | "icrc" | "vcrc" => operation(kind).is_some() || matches!(kind, Kind::Mad(_)),
         _ => true,
     }
@@ -87,8 +87,7 @@ fn offer(spec: &mut Spec, name: &str, value: &str) -> Result<(), Diagnostic> {
         return Ok(());
     }
     let mut with = spec.clone();
-    // Far past the line, so that an error about this value blames the whole statement.
-    let outside = |text| Word::at(usize::MAX / 2, text);
+    let outside = |text| Word::at(OUTSIDE, text);
     with.set(outside(name), outside(value)).map_err(|error| {
         Diagnostic::new(
             0..usize::MAX,
@@ -159,15 +158,23 @@ impl Interpreter {
             && spec.names().all(|it| it != "bth.psn");
         fill_connection(&mut spec, connection)?;
         let psn_is_swept = connection.psn.is_none() && connection.text(Variable::Psn).is_some();
-        let shares_psn = takes_psn
-            && matches!(spec.kind(), Kind::Packet(_))
-            && !psn_is_swept
-            && spec.names().all(|it| it != "psns");
+        let mut mtu = self.mtu(connection);
+        if takes_psn && !psn_is_swept && !matches!(spec.kind(), Kind::Message(_)) {
+            // Left to itself, a sweep of single packets repeats its PSN.
+            offer(&mut spec, "psns", "shared")?;
+            match words(text).filter_map(|word| word.strip_prefix("mtu=")).last() {
+                Some(own) => mtu = parse_number(own)?,
+                None if operation(spec.kind()) == Some(Operation::ReadRequest) => {
+                    spec.set(Word::at(OUTSIDE, "mtu"), Word::at(OUTSIDE, &mtu.to_string()))?;
+                }
+                None => {}
+            }
+        }
         let transmission = Transmission {
             generator: spec.generator(None, seed, host)?,
             has_more: true,
             takes_psn,
-            psns_used: shares_psn.then(Psn::default),
+            mtu,
         };
         Ok(Activity { task: Task::Send(Box::new(transmission)), until: self.scope.now() })
     }
@@ -183,12 +190,9 @@ impl Interpreter {
         if !transmission.has_more {
             return Ok(Progress::Done);
         }
-        let (now, mtu) = (self.scope.now(), self.mtu(self.scope.connections.current()));
+        let (now, mtu) = (self.scope.now(), transmission.mtu);
         let mut frames = Batch::new();
         transmission.has_more = transmission.generator.fill(&mut frames, BATCH_FRAMES, host)?;
-        if let Some(used) = &mut transmission.psns_used {
-            frames = numbered(&frames, used, mtu)?;
-        }
         if let Some(last) = frames.iter().next_back().filter(|_| transmission.takes_psn) {
             self.scope.connections.current_mut().note_sent(&Packet::new(last), mtu);
         }
@@ -243,24 +247,6 @@ pub(crate) fn fill_connection(spec: &mut Spec, connection: &Connection) -> Resul
     implied
         .iter()
         .try_for_each(|(name, value)| value.iter().try_for_each(|value| offer(spec, name, value)))
-}
-
-/// Moves each request's PSN past the `used` ones of the requests before it, and counts it in.
-fn numbered(requests: &Batch, used: &mut Psn, mtu: u32) -> Result<Batch, Error> {
-    let (mut moved, mut buffer) = (Batch::new(), Vec::new());
-    for request in requests.iter().map(Packet::new) {
-        if used.get() == 0 {
-            moved.push(request.record());
-        } else {
-            let mut edits = Edits::new();
-            edits.set(&format!("bth.psn+={used}"))?;
-            moved.push(edits.apply(&request, &mut buffer).map_err(|error| {
-                Error::new(ErrorKind::Invalid, error.to_string()).with_source(error)
-            })?);
-        }
-        *used += psns_used(&request, mtu);
-    }
-    Ok(moved)
 }
 
 pub(crate) fn parse_frame(text: &str) -> Result<Spec, Diagnostic> {

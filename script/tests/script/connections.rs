@@ -38,6 +38,8 @@ fn each_request_of_a_sweep_gets_its_own_psn() {
         ("rc-fetch-add atomic.va=0,8,16", "16777214 16777215 0 1"),
         ("rc-cmp-swap atomic.va=0,8 icrc=bad", "16777214 16777215 0"),
         ("rc-read-request reth.len=600,0,256", "16777214 1 2 3"),
+        ("rc-read-request reth.len=1024,1024 mtu=512", "16777214 0 2"),
+        ("dc-write-only reth.va=1..2", "16777214 16777215 0"),
         ("rc-send-only", "16777214 16777215"),
         ("rc-write-only reth.va=1..2", "16777214 16777215 0"),
         ("rc-write reth.va=1..2 payload=zero:300", "16777214 16777215 0 1 2"),
