@@ -284,6 +284,20 @@ fn a_comment_on_every_frame_survives_threads_and_loops() {
 }
 
 #[test]
+fn comments_past_the_limit_are_left_out_with_one_warning() {
+    let folder = Folder::new();
+    let mut file = Writer::create(folder.path("in.pcapng"), &[]).unwrap();
+    for frame in language::build("rc-ack bth.psn=1..200").unwrap().iter() {
+        (0..3).for_each(|_| file.comment("x".repeat(60_000)));
+        file.write(frame).unwrap();
+    }
+    file.finish().unwrap();
+    let stderr = folder.run("replay in.pcapng -w out.pcapng").exits(0).stderr;
+    assert_eq!(stderr.matches("some comments were left out").count(), 1, "{stderr}");
+    assert_eq!(frames_in(&folder, "out.pcapng"), 200);
+}
+
+#[test]
 fn what_a_format_cannot_hold_is_said_once() {
     let folder = annotated(600, 2);
     let stderr = folder.run("replay in.pcapng -w out.pcap").exits(0).stderr;

@@ -71,8 +71,12 @@ impl Recorder {
     pub fn rotating(path: impl AsRef<Path>, rotation: Rotation, job: &Job) -> Result<Self> {
         let path = path.as_ref().to_owned();
         let format = Format::for_path(&path)?;
+        // Without a limit there is only one file, whatever is to be kept.
+        let has_limit =
+            rotation.bytes.is_some() || rotation.frames.is_some() || rotation.duration.is_some();
+        let rotation = if has_limit { rotation } else { Rotation::default() };
         // A series replaces no file: it takes numbered names that are free.
-        if rotation == Rotation::default() {
+        if !has_limit {
             job.writes(&path, FileKind::Capture)?;
         }
         Ok(Self {

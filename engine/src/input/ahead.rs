@@ -11,9 +11,9 @@ use ibraw_packets::Batch;
 
 use super::Input;
 
-/// More would only wait for the input, or for the caller's own thread.
+/// More threads would only wait for the input, or for the caller's own thread.
 const MAX_THREADS: usize = 3;
-/// One to work on while the others wait to be taken.
+/// A thread works on one chunk while its finished ones wait for the caller.
 const TASKS_PER_THREAD: usize = 3;
 /// Small enough that a chunk stays in the cache.
 const CHUNK_BYTES: usize = 256 << 10;
@@ -31,7 +31,7 @@ pub(crate) struct Chunk {
     pub(crate) fraction_read: f64,
 }
 
-/// A chunk, and what is made of it.
+/// A chunk, and the workspace that holds its results.
 type Task<T> = (Chunk, T);
 
 impl Input {

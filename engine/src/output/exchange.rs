@@ -1,4 +1,4 @@
-//! Numbers and posts requests, prints their replies, and records both.
+//! The exchange on a `mad:` port: posts requests, prints their replies, and records both.
 
 use std::time::{Duration, Instant, SystemTime};
 
@@ -13,7 +13,7 @@ use crate::print::Printer;
 use crate::{Error, Event, Job, Result, Stop};
 
 /// After an error or a stop, how long replies that are on their way get to arrive.
-const LAST_CALL: Duration = Duration::from_millis(100);
+const LATE_REPLY_WAIT: Duration = Duration::from_millis(100);
 
 pub(super) struct Exchange {
     port: MadPort,
@@ -49,7 +49,7 @@ impl Exchange {
         let packet = Packet::new(frame);
         let in_transfer = packet.header::<Rmpp>().is_some_and(Rmpp::is_segment) && !self.raw_rmpp;
         match &mut self.recorded {
-            None => self.number(&packet, outgoing),
+            None => self.assign_tid(&packet, outgoing),
             Some(_) if !is_request(&packet) => {}
             Some(transfers) if in_transfer => match transfers.push(&packet, 0) {
                 Ok(Some(whole)) => self.port.adopt(&whole.packet(), outgoing)?,
@@ -64,7 +64,7 @@ impl Exchange {
     }
 
     /// Gives a request whose TID is 0 one of its own, so that many can be in flight.
-    fn number(&mut self, packet: &Packet<'_>, outgoing: &mut Batch) {
+    fn assign_tid(&mut self, packet: &Packet<'_>, outgoing: &mut Batch) {
         let rmpp = packet.header::<Rmpp>().filter(|rmpp| rmpp.active());
         let is_raw = rmpp.is_some() && self.raw_rmpp;
         let bytes = outgoing.push(packet.record());
@@ -104,17 +104,17 @@ impl Exchange {
         self.port.next_event(time)?.map_or(Ok(()), |event| self.results.take(event, outlets))
     }
 
-    fn settle(&mut self, outlets: &mut Outlets) -> Result<()> {
+    fn await_replies(&mut self, outlets: &mut Outlets) -> Result<()> {
         while self.port.in_flight() > 0 && !self.results.job.is_stopped() {
             self.listen(Stop::POLL, outlets)?;
         }
         outlets.flush()
     }
 
-    fn last_call(&mut self, outlets: &mut Outlets) -> Result<()> {
+    fn await_late_replies(&mut self, outlets: &mut Outlets) -> Result<()> {
         let start = Instant::now();
         while self.port.in_flight() > 0
-            && let Some(left) = LAST_CALL.checked_sub(start.elapsed())
+            && let Some(left) = LATE_REPLY_WAIT.checked_sub(start.elapsed())
         {
             self.listen(left, outlets)?;
         }
@@ -157,8 +157,8 @@ impl Sender for Exchange {
     }
 
     fn finish(&mut self, outlets: &mut Outlets) -> Result<Option<Requests>> {
-        self.settle(outlets)?;
-        self.last_call(outlets)?;
+        self.await_replies(outlets)?;
+        self.await_late_replies(outlets)?;
         if !self.results.job.is_stopped() {
             self.port.flush()?;
         }
@@ -171,7 +171,7 @@ impl Sender for Exchange {
     /// The replies to what was sent before an error are still shown.
     fn abandon(&mut self, outlets: &mut Outlets) {
         let start = Instant::now();
-        while self.last_call(outlets).is_err() && start.elapsed() < LAST_CALL {}
+        while self.await_late_replies(outlets).is_err() && start.elapsed() < LATE_REPLY_WAIT {}
         let _ = outlets.flush();
     }
 }
@@ -184,8 +184,8 @@ impl Results {
                 self.replies += 1;
                 outlets.printer.iter_mut().try_for_each(|printer| self.print(frames, printer))?;
                 if let (Some(request), Some(reply)) = (request.and_then(first), first(frames)) {
-                    let complaint = self.tally.answered(&request, &reply, cut);
-                    self.complain(complaint, outlets)?;
+                    let failure = self.tally.answered(&request, &reply, cut);
+                    self.report_failure(failure, outlets)?;
                 }
             }
             PortEvent::Resent(frames) => {
@@ -196,8 +196,8 @@ impl Results {
                 }
             }
             PortEvent::Unanswered(frames) => {
-                let complaint = first(frames).and_then(|request| self.tally.unanswered(&request));
-                self.complain(complaint, outlets)?;
+                let failure = first(frames).and_then(|request| self.tally.unanswered(&request));
+                self.report_failure(failure, outlets)?;
             }
             _ => {}
         }
@@ -219,11 +219,11 @@ impl Results {
         Ok(())
     }
 
-    fn complain(&self, complaint: Option<String>, outlets: &mut Outlets) -> Result<()> {
-        let Some(complaint) = complaint else { return Ok(()) };
-        // The complaint follows the reply that it is about.
+    fn report_failure(&self, failure: Option<String>, outlets: &mut Outlets) -> Result<()> {
+        let Some(failure) = failure else { return Ok(()) };
+        // The message follows the reply that it is about.
         outlets.flush()?;
-        self.job.emit(Event::RequestFailed(&complaint));
+        self.job.emit(Event::RequestFailed(&failure));
         Ok(())
     }
 }

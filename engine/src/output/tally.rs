@@ -1,4 +1,4 @@
-//! Judges what became of each request, and words its failure.
+//! Judges what became of each request, and describes its failure.
 
 use std::fmt::{self, Write};
 use std::time::Duration;
@@ -67,7 +67,7 @@ impl Tally {
         Self { timeout: options.timeout, retries: options.retries, totals: Requests::default() }
     }
 
-    /// Counts a reply, and gives the complaint about it, if one is due.
+    /// Counts a reply, and describes the failure if it is one that is to be named.
     pub(super) fn answered(
         &mut self,
         request: &Packet<'_>,
@@ -78,12 +78,16 @@ impl Tally {
         if mad.outcome() != Status::OK {
             let status = mad.outcome().explain(mad.class());
             let hint = hint(request).unwrap_or_default();
-            return named(&mut self.totals.refused, request, format!("status {status}{hint}"));
+            return count_and_describe(
+                &mut self.totals.refused,
+                request,
+                format!("status {status}{hint}"),
+            );
         }
         if cut {
-            let fault = "the table is cut after one MAD, since this fabric has no RMPP; set \
+            let cause = "the table is cut after one MAD, since this fabric has no RMPP; set \
                          fields that select fewer records";
-            return named(&mut self.totals.cut, request, fault.to_owned());
+            return count_and_describe(&mut self.totals.cut, request, cause.to_owned());
         }
         self.totals.succeeded += 1;
         None
@@ -97,22 +101,22 @@ impl Tally {
             (true, true) => "no RMPP ACK or no reply",
             (true, false) => "no reply",
         };
-        let mut fault = format!("{missing} (");
+        let mut cause = format!("{missing} (");
         if awaits_reply {
-            write!(fault, "timeout {:?}, ", self.timeout).ok()?;
+            write!(cause, "timeout {:?}, ", self.timeout).ok()?;
         }
-        write!(fault, "retries {})", self.retries).ok()?;
+        write!(cause, "retries {})", self.retries).ok()?;
         if request.header::<Ipv4>().is_some() {
-            fault.push_str("; Linux drops replies over RoCE v2 IPv4, so use IPv6");
+            cause.push_str("; Linux drops replies over RoCE v2 IPv4, so use IPv6");
         }
-        named(&mut self.totals.unanswered, request, fault)
+        count_and_describe(&mut self.totals.unanswered, request, cause)
     }
 }
 
-fn named(count: &mut u64, request: &Packet<'_>, fault: String) -> Option<String> {
+fn count_and_describe(count: &mut u64, request: &Packet<'_>, cause: String) -> Option<String> {
     *count += 1;
     let more = if *count == MAX_NAMED { " (any more of these are only counted)" } else { "" };
-    (*count <= MAX_NAMED).then(|| Some(format!("{}: {fault}{more}", describe(request)?)))?
+    (*count <= MAX_NAMED).then(|| Some(format!("{}: {cause}{more}", describe(request)?)))?
 }
 
 /// `smp get node-info to LID 9`.
@@ -141,7 +145,7 @@ fn destination(request: &Packet<'_>) -> Option<String> {
     lid.or_else(|| request.addresses().map(|(_, address)| address.to_string()))
 }
 
-/// An SA says no more than that a request is invalid.
+/// An SA only says that a request is invalid, so this looks for the likely reason.
 fn hint(request: &Packet<'_>) -> Option<String> {
     let mgid = request.get(McMemberRecord::MGID)?;
     (!mgid.is_multicast() && !mgid.is_unspecified())

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 
 /// Batches that may wait for each thread.
 const BACKLOG: usize = 8;
-/// QPs share this many slots, which are dealt to the threads in turn as they first appear.
+/// QPs share this many slots, each of which goes to the next thread in turn when it is first used.
 const SLOTS: usize = 4093;
 
 pub(super) struct Threads {
@@ -21,7 +21,7 @@ pub(super) struct Threads {
     /// One for each thread, the caller's first.
     shares: Vec<Batch>,
     slots: Vec<Option<usize>>,
-    dealt: usize,
+    slots_used: usize,
     spare: Receiver<Batch>,
 }
 
@@ -56,7 +56,7 @@ impl Threads {
             workers: ports.into_iter().map(spawn).collect::<Result<_>>()?,
             shares,
             slots: vec![None; SLOTS],
-            dealt: 0,
+            slots_used: 0,
             spare,
         })
     }
@@ -78,8 +78,8 @@ impl Sender for Threads {
         for record in frames.iter() {
             let qp = Packet::new(record).bth().map_or(0, |bth| bth.dest_qp());
             let thread = *self.slots[qp as usize % SLOTS].get_or_insert_with(|| {
-                self.dealt += 1;
-                (self.dealt - 1) % self.shares.len()
+                self.slots_used += 1;
+                (self.slots_used - 1) % self.shares.len()
             });
             self.shares[thread].push(record);
         }

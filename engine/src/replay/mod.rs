@@ -93,7 +93,7 @@ struct Player {
     failure: Option<Error>,
 }
 
-/// What another thread makes of a chunk of the input.
+/// A chunk of the input, as another thread has rewritten it.
 struct Rewritten {
     rewriter: Rewriter,
     frames: Batch,
@@ -106,8 +106,8 @@ struct Feed {
     output: Output,
     clock: Clock,
     batch: Batch,
-    /// Where a batch is full, in frames and in bytes.
-    full: (usize, usize),
+    /// The most frames, and the most bytes, in a batch.
+    batch_limits: (usize, usize),
     /// On a port, the time of the latest frame so far.
     latest: Option<Timestamp>,
     is_for_port: bool,
@@ -171,14 +171,14 @@ impl Player {
         Ok(())
     }
 
-    /// Plays as much of a file as threads pay for.
+    /// Plays the file for as long as threads make it faster. The caller plays the rest.
     fn play_with_threads(&mut self, input: &mut Input) -> Result<()> {
         let rewriter = self.rewriter.clone();
         let workspace =
             || Rewritten { rewriter: rewriter.clone(), frames: Batch::new(), failure: None };
         let mut sent = Ok(());
         input.work_ahead(workspace, Rewritten::fill, |chunk, rewritten| {
-            self.rewriter.learn_from(&rewritten.rewriter);
+            self.rewriter.merge_used_edits(&rewritten.rewriter);
             self.failure = rewritten.failure.take();
             self.feed.emit_progress(chunk.fraction_read);
             sent = rewritten.frames.iter().try_for_each(|record| {
@@ -233,7 +233,7 @@ impl Feed {
     fn new(replay: &Replay, mut output: Output) -> Self {
         let is_for_port = output.port().is_some();
         let share = |per_second: f64| (per_second * BATCH_TIME.as_secs_f64()) as usize;
-        let full = match output.rate().filter(|_| is_for_port) {
+        let batch_limits = match output.rate().filter(|_| is_for_port) {
             Some(Rate::Frames(rate)) => (share(rate).min(BATCH_FRAMES), BATCH_BYTES),
             Some(Rate::Bits(rate)) => (BATCH_FRAMES, share(rate / 8.0).min(BATCH_BYTES)),
             _ => (BATCH_FRAMES, BATCH_BYTES),
@@ -242,7 +242,7 @@ impl Feed {
             // A rate sets the times itself, later on.
             clock: Clock::new(if output.rate().is_some() { Speed::Max } else { replay.speed }),
             batch: Batch::new(),
-            full,
+            batch_limits,
             latest: None,
             is_for_port,
             frames: 0,
@@ -268,7 +268,9 @@ impl Feed {
         }
         self.batch.push(record.at(time));
         self.frames += 1;
-        Ok(is_long || self.batch.len() >= self.full.0 || self.batch.byte_len() >= self.full.1)
+        Ok(is_long
+            || self.batch.len() >= self.batch_limits.0
+            || self.batch.byte_len() >= self.batch_limits.1)
     }
 
     #[cold]

@@ -12,7 +12,7 @@ use crate::{Error, Output, Result};
 pub(super) struct Rewriter {
     filter: Option<Filter>,
     edits: Edits,
-    /// The edits that no copy on another thread has had a use for.
+    /// The edits that no clone on another thread has used.
     unused_elsewhere: Vec<String>,
     addresses: Addresses,
     pub(super) unwraps: bool,
@@ -53,7 +53,7 @@ impl Rewriter {
         })
     }
 
-    /// Whether copies on other threads pay. A port's sender needs the cores itself, and new
+    /// Whether rewriting on other threads is faster. A port's sender needs the cores itself, and new
     /// payloads could make a chunk a thousand times larger.
     pub(super) fn is_worth_threads(&self) -> bool {
         !self.is_for_port
@@ -61,8 +61,8 @@ impl Rewriter {
             && self.edits.names().all(|name| name != "payload")
     }
 
-    /// Notes which edits a copy has used.
-    pub(super) fn learn_from(&mut self, copy: &Self) {
+    /// Notes which edits a clone on another thread has used.
+    pub(super) fn merge_used_edits(&mut self, copy: &Self) {
         self.unused_elsewhere.retain(|edit| copy.edits.unused().any(|unused| unused == edit));
     }
 

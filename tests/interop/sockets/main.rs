@@ -4,6 +4,7 @@
 
 mod capture;
 mod commands;
+mod endings;
 mod forwarding;
 mod interfaces;
 mod order;
