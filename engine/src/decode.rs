@@ -1,6 +1,8 @@
 //! Prints a capture.
 
 use ibraw_packets::mad::{Reassembler, RmppFault};
+use ibraw_packets::storage::Protocol;
+use ibraw_storage::Dissector;
 use ibraw_packets::{Filter, Kind, Packet};
 
 use crate::print::{Printer, counted};
@@ -14,20 +16,25 @@ pub struct Decoder {
     pub filter: Option<Filter>,
     /// After the last segment of an RMPP transfer, all of it is printed as one more frame.
     pub reassemble: bool,
+    /// The storage protocol of the connections whose CM REQ is missing or names none.
+    pub assumed: Option<Protocol>,
 }
 
 impl Decoder {
     /// If `input` is cut short or damaged, every frame before that point is printed first.
     pub fn run(&self, mut input: Input, mut printer: Printer, job: &Job) -> Result<()> {
+        let filter = self.filter.clone().map(Filter::without_assuming);
         let passes = |number, packet: &Packet<'_>| {
-            self.filter.as_ref().is_none_or(|filter| filter.matches(number, packet))
+            filter.as_ref().is_none_or(|filter| filter.matches(number, packet))
         };
         let mut reassembler = self.reassemble.then(Reassembler::new);
+        let mut dissector = self.assumed.into_iter().fold(Dissector::new(), Dissector::assuming);
         let mut given_up = None;
         while !job.is_stopped()
             && let Some((number, record)) = input.next_frame()
         {
-            let packet = Packet::new(record);
+            let mut packet = Packet::new(record);
+            dissector.read(&mut packet);
             if passes(number, &packet) {
                 printer.print(number, &packet)?;
             }

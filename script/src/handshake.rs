@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use ibraw_packets::headers::{Bth, MULTICAST_QP, Transport};
 use ibraw_packets::language::{Spec, Word, parse_duration, parse_number, words};
+use ibraw_packets::layout::Layout;
 use ibraw_packets::mad::MadKind;
-use ibraw_packets::{Batch, Diagnostic, Kind, Packet, Psn};
+use ibraw_packets::{Batch, Diagnostic, Kind, Link, Packet, Psn};
 use ibraw_peer::Path;
 use ibraw_peer::cm::{Handshake, Settings, State};
 
@@ -97,6 +98,8 @@ pub(crate) struct ConnectOptions {
     settings: Settings,
     within: Option<Duration>,
     addresses: Spec,
+    /// The storage headers that start the private data.
+    headers: Spec,
     name: Option<String>,
 }
 
@@ -113,7 +116,8 @@ impl ConnectOptions {
         settings.psn = Psn::new(random() as u32).get();
         settings.comm_id = random() as u32 | 1;
         let addresses = Spec::new(Word::at(usize::MAX / 2, Kind::Mad(MadKind::CmReq).name()))?;
-        let mut options = Self { settings, within: None, addresses, name: None };
+        let headers = Spec::new(Word::at(usize::MAX / 2, Kind::RC_SEND.name()))?;
+        let mut options = Self { settings, within: None, addresses, headers, name: None };
         let mut rest = words(text);
         while let Some(word) = rest.next() {
             if word.is("as") {
@@ -128,6 +132,9 @@ impl ConnectOptions {
                 .error("the RDMA CM port is missing")
                 .with_help("add one, such as port=7174"));
         }
+        let message = options.headers.frame().to_vec().map_err(|error| Word::new(text).error(error.to_string()))?;
+        let headers = Packet::from_bytes(Link::ETHERNET, &message).payload();
+        options.settings.private_data.splice(..0, headers.iter().copied());
         Ok(options)
     }
 
@@ -144,6 +151,7 @@ impl ConnectOptions {
             Some("transport") if value.is("uc") => settings.transport = Transport::Uc,
             Some("transport") => return Err(value.error("a connection's transport is rc or uc")),
             Some(WITHIN) => self.within = Some(parse_duration(value)?),
+            _ if is_storage_field(name) => self.headers.add(word)?,
             _ if role == Role::Connect && ADDRESSES.iter().any(|address| name.is(address)) => {
                 self.addresses.add(word)?
             }
@@ -168,6 +176,10 @@ impl ConnectOptions {
     }
 }
 
+fn is_storage_field(name: Word<'_>) -> bool {
+    name.split_once(".").is_some_and(|(header, _)| Layout::named(header.text()).any(Layout::is_storage))
+}
+
 fn invalid(error: ibraw_peer::Error) -> Error {
     Error::new(ErrorKind::Invalid, error.to_string()).with_source(error)
 }
@@ -180,7 +192,7 @@ impl Interpreter {
         host: &mut Host<'_>,
         out: &mut Batch,
     ) -> Result<Activity, Error> {
-        let ConnectOptions { mut settings, within, addresses, name } =
+        let ConnectOptions { mut settings, within, addresses, name, .. } =
             ConnectOptions::parse(text, role, || self.scope.random())?;
         let (now, within) = (self.scope.now(), within.unwrap_or(self.scope.within));
         settings.timeout = (within / TRIES).max(SHORTEST_TRY);

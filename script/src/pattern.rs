@@ -10,6 +10,7 @@ use ibraw_packets::language::{
     Environment, FieldName, PayloadText, Selector, Word, parse_duration, parse_number,
     parse_payload, words,
 };
+use ibraw_packets::layout::Layout;
 use ibraw_packets::render::{push_hex_bytes, push_number, push_text, value_name};
 use ibraw_packets::{Diagnostic, Filter, Kind, Packet};
 
@@ -36,7 +37,7 @@ struct Test {
     expected: String,
     span: Range<usize>,
     /// The pattern names a header at the payload's start, so as in `send`, `payload=` is the rest.
-    skips_headers: bool,
+    skips_headers: Option<&'static Layout>,
 }
 
 #[derive(Debug)]
@@ -99,9 +100,10 @@ impl Pattern {
             }
         }
         let mut named = pattern.tests.iter().flat_map(Test::selectors);
-        let skips_headers = named.any(|selector| {
-            let layout = |name: &FieldName| name.path_for("").layout();
-            matches!(selector, Selector::Field(name) if layout(name).is_declared() && layout(name).starts_payloads())
+        let skips_headers = named.find_map(|selector| {
+            let Selector::Field(name) = selector else { return None };
+            Some(name.path_for("").layout())
+                .filter(|layout| layout.is_storage() || (layout.is_declared() && layout.starts_payloads()))
         });
         pattern.tests.iter_mut().for_each(|test| test.skips_headers = skips_headers);
         Ok(pattern)
@@ -112,7 +114,7 @@ impl Pattern {
             check,
             expected: expected.text().trim().to_owned(),
             span: place.span(),
-            skips_headers: false,
+            skips_headers: None,
         });
     }
 
@@ -149,7 +151,7 @@ impl Pattern {
                     check: Check::Sealed(crc),
                     expected: "ok".into(),
                     span: 0..usize::MAX,
-                    skips_headers: false,
+                    skips_headers: None,
                 });
             }
         }
@@ -258,8 +260,8 @@ impl Test {
     }
 
     fn payload_of(&self, message: &Received) -> Vec<u8> {
-        let (first, mut payload) = (message.first(), message.payload());
-        if self.skips_headers {
+        let mut payload = message.payload();
+        if let Some(first) = self.skips_headers.map(|layout| message.first_with(layout)) {
             payload.drain(..first.payload().len() - first.data().len());
         }
         payload

@@ -1,7 +1,7 @@
 //! What one `expect` takes: a frame, or the packets of a message.
 
 use ibraw_packets::language::FieldName;
-use ibraw_packets::layout::{Key, Scalar, Shape};
+use ibraw_packets::layout::{Key, Layout, Scalar, Shape};
 use ibraw_packets::render::{push_field, push_summary};
 use ibraw_packets::{Batch, Kind, Packet, Record, Timestamp};
 
@@ -57,7 +57,8 @@ impl Received {
 
     /// A field of the first packet that has it.
     pub fn get<T: Scalar>(&self, key: Key<T>) -> Option<T::Number> {
-        self.packets().find_map(|packet| packet.get(key))
+        let assumed = || self.first_with(key.path().layout()).get(key);
+        self.packets().find_map(|packet| packet.get(key)).or_else(assumed)
     }
 
     /// The payloads of all the packets, joined.
@@ -67,7 +68,13 @@ impl Received {
 
     /// The first packet that has the field, or else the first of all.
     pub(crate) fn holder(&self, name: FieldName) -> Packet<'_> {
-        self.packets().find(|packet| name.find(packet).is_some()).unwrap_or_else(|| self.first())
+        let found = self.packets().find(|packet| name.find(packet).is_some());
+        found.unwrap_or_else(|| self.first_with(name.path_for("").layout()))
+    }
+
+    /// The first packet, read as the storage protocol that has `layout` if it is of one.
+    pub(crate) fn first_with(&self, layout: &'static Layout) -> Packet<'_> {
+        self.first().assuming(layout).unwrap_or_else(|| self.first())
     }
 
     pub(crate) fn value(&self, name: FieldName) -> Option<Value> {

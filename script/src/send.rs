@@ -97,8 +97,8 @@ fn offer(spec: &mut Spec, name: &str, value: &str) -> Result<(), Diagnostic> {
     let field = name.contains('.').then(|| FieldName::parse(Word::new(name))).transpose()?;
     let fits = match field.map(|field| field.path_for("").layout()) {
         None => setting_fits(name, spec.kind()),
-        // These two would turn a message into one of another kind.
-        Some(layout) if [ImmDt::LAYOUT, Ieth::LAYOUT].contains(&layout) => {
+        // These would turn a message into one of another kind.
+        Some(layout) if [ImmDt::LAYOUT, Ieth::LAYOUT].contains(&layout) || layout.is_storage() => {
             spec.frame().layouts().is_ok_and(|layouts| layouts.contains(&layout))
         }
         Some(_) => with.frame().layouts().is_ok(),

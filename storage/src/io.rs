@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
+use ibraw_check::Endpoint;
 use ibraw_check::messages::{Extents, Message};
 use ibraw_packets::Timestamp;
 use ibraw_packets::storage::Protocol;
@@ -30,6 +31,8 @@ pub struct Io {
     pub protocol: Option<Protocol>,
     /// The ID of its queue's [channel](ibraw_check::messages::Channel).
     pub queue: u64,
+    /// The end that sent it, and the end that it went to.
+    pub ends: Option<[Endpoint; 2]>,
     /// `read`, `write`, or the protocol's own name in lower case.
     pub op: Cow<'static, str>,
     /// The first frame of the request.
@@ -117,6 +120,8 @@ pub struct Problem {
     pub frame: u64,
     /// That frame's time.
     pub time: Timestamp,
+    /// Its sender and its receiver.
+    pub ends: Option<[Endpoint; 2]>,
     /// What is wrong, as a sentence without its full stop.
     pub message: String,
 }

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use foldhash::fast::RandomState;
 use ibraw_check::Address;
-use ibraw_check::messages::ports;
+use ibraw_check::messages::{endpoints, ports};
 use ibraw_packets::crc::Verdict;
 use ibraw_packets::headers::{AtomicEth, Bth, Ieth, Operation, Position, Reth};
 use ibraw_packets::{Kind, Packet, Psn};
@@ -116,7 +116,7 @@ impl StaleKeys {
             "R_Key {key:#x} is used after frame {} invalidated it, and no later message in the capture advertised it anew",
             old.frame
         );
-        Some(Problem { kind: ProblemKind::StaleKey, frame, time: packet.record().time, message })
+        Some(Problem { kind: ProblemKind::StaleKey, frame, time: packet.record().time, ends: endpoints(packet), message })
     }
 }
 

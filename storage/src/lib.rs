@@ -14,6 +14,7 @@
 //!
 //! The headers themselves are in [`ibraw_packets::storage`]. The crate does no I/O and reads no clock.
 
+mod dissector;
 mod io;
 mod keys;
 mod protocols;
@@ -23,6 +24,7 @@ mod summary;
 mod timeline;
 mod tracker;
 
+pub use dissector::Dissector;
 pub use io::{Io, Place, Problem, ProblemKind};
 pub use keys::{MAX_INVALID_KEYS, StaleKeys};
 pub use queue::{MAX_COMMANDS, MAX_REGIONS};

@@ -12,6 +12,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use foldhash::fast::RandomState;
+use ibraw_check::Endpoint;
 use ibraw_check::messages::{Channel, Extents, Message};
 use ibraw_packets::headers::Operation;
 use ibraw_packets::storage::Service;
@@ -140,9 +141,12 @@ impl Queue {
         self.problems.push(Problem {
             kind,
             frame: message.frame,
-            time: message.start,
-            message: text,
+            time: message.start, ends: self.ends_of(message), message: text,
         });
+    }
+
+    fn ends_of(&self, message: &Message) -> Option<[Endpoint; 2]> {
+        Some([self.summary.ends[message.sender], self.summary.ends[1 - message.sender]])
     }
 
     /// Starts a command that `message` brought.
@@ -159,6 +163,7 @@ impl Queue {
         self.last_number += 1;
         (command.number, command.tag) = (self.last_number, tag);
         command.timeline.add(message);
+        command.io.ends = self.ends_of(message);
         self.waiting_for_events += usize::from(command.waits_for_event);
         self.tags.insert(tag, command.number);
         self.commands.insert(command.number, Box::new(command));
@@ -288,6 +293,7 @@ impl Queue {
             timeline.add_moving(message.start..answered);
             timeline.split(message.start..answered.max(message.end))
         });
+        io.ends = self.ends_of(message);
         self.list(Command::new(io));
     }
 

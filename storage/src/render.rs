@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Write};
 use std::time::Duration;
 
 use ibraw_packets::render::push_decimal;
+use ibraw_packets::storage::Protocol;
 
 use crate::{Io, Place, Summary, Timing};
 
@@ -119,6 +120,10 @@ impl Io {
         if !self.detail.is_empty() {
             out.extend([" ", &self.detail]);
         }
+        // Only in these does either end send the same operations.
+        if let (None | Some(Protocol::Sdp), Some([source, _])) = (self.protocol, self.ends) {
+            write!(out, " from {}", source.address)?;
+        }
         match self.place {
             Some(Place::Lba(lba)) => number(out, " lba=", lba),
             Some(Place::Offset(offset)) => number(out, " offset=", offset),
@@ -159,6 +164,9 @@ impl Io {
         object.number("frame", self.frame);
         _ = write!(object.key("time"), "\"{}\"", self.time);
         object.number("queue", self.queue);
+        for (name, end) in ["source", "destination"].into_iter().zip(self.ends.iter().flatten()) {
+            _ = write!(object.key(name), "\"{}\"", end.address);
+        }
         match self.place {
             Some(Place::Lba(lba)) => object.number("lba", lba),
             Some(Place::Offset(offset)) => object.number("offset", offset),

@@ -125,6 +125,7 @@ impl Sink for Delivery<'_> {
         }
         let Some((queue, dialect)) = queues.open.get_mut(&channel.id) else { return };
         queues.bytes_since_audit += message.data.footprint() + MESSAGE_OVERHEAD;
+        queue.summary.ends = channel.ends;
         queue.summary.missed_packets += message.missed_before;
         match dialect {
             Some(dialect) => protocols::follow(dialect.as_mut(), queue, message),

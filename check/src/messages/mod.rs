@@ -26,7 +26,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use foldhash::fast::RandomState;
 use ibraw_packets::crc::Verdict;
-use ibraw_packets::headers::{Aeth, Transport, Udp};
+use ibraw_packets::headers::{Aeth, Bth, Transport, Udp};
 use ibraw_packets::mad::{CmDreq, CmRep, CmReq, CmTransport};
 use ibraw_packets::{Kind, Packet, Psn};
 
@@ -62,6 +62,12 @@ const MAX_CANDIDATES: usize = 256;
 #[inline]
 pub fn ports(packet: &Packet<'_>) -> Option<[Address; 2]> {
     Hosts::of(packet).map(|hosts| [hosts.source.address(), hosts.destination.address()])
+}
+
+/// The same, with the destination QP.
+pub fn endpoints(packet: &Packet<'_>) -> Option<[Endpoint; 2]> {
+    let ([source, destination], qp) = (ports(packet)?, packet.bth().map(Bth::dest_qp));
+    Some([Endpoint { address: source, qp: None }, Endpoint { address: destination, qp }])
 }
 
 /// The packets from one port to one QP.

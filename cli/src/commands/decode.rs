@@ -40,6 +40,10 @@ pub(crate) struct Args {
     #[arg(long)]
     reassemble: bool,
 
+    /// The storage protocol of connections that began before the capture, or whose set-up names none
+    #[arg(long = "as", value_name = "PROTOCOL", value_parser = flags::protocol(), ignore_case = true)]
+    assumed: Option<ibraw_packets::storage::Protocol>,
+
     #[command(flatten)]
     print: PrintFlags,
 }
@@ -54,6 +58,7 @@ Examples:
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
     let mut decoder = Decoder::default();
+    decoder.assumed = args.assumed;
     decoder.filter = flags::filter("--filter", args.filter.as_deref())?;
     let printer = args.print.printer(Format::Summary)?.explaining_icrc(args.explain_icrc);
     if args.explain_icrc && !printer.format().is_for_people() {

@@ -21,6 +21,9 @@ impl<'a> Frame<'a> {
     /// out what is default or derived, and falls back on [`Kind::Raw`].
     pub fn describe(packet: &Packet<'a>) -> Self {
         let record = packet.record();
+        if packet.layers().any(|layer| layer.layout.is_storage()) {
+            return Self::describe(&Packet::new(record)).naming_storage_headers(packet);
+        }
         let mut frame = candidates(packet)
             .find_map(|frame| frame.matched_to(packet))
             .unwrap_or_else(|| Self::new(Kind::Raw).payload(record.bytes));

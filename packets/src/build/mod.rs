@@ -10,6 +10,7 @@ mod payload;
 mod plan;
 pub(crate) mod seal;
 mod stack;
+mod storage;
 mod tunnel;
 mod value;
 mod verify;
@@ -338,7 +339,13 @@ impl<'a> Frame<'a> {
 
     /// A field's last value counts.
     pub(crate) fn assign(&mut self, assignment: Assignment) {
-        self.values.retain(|earlier| earlier.path != assignment.path);
+        if let Some(index) = self.values.iter().position(|earlier| earlier.path == assignment.path) {
+            if assignment.path.layout().is_storage() {
+                // The order of the fields can be the order of the headers.
+                return self.values[index] = assignment;
+            }
+            self.values.remove(index);
+        }
         self.values.push(assignment);
     }
 }

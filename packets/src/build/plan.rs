@@ -3,6 +3,7 @@
 use core::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use super::stack::Stack;
+use super::storage::Prefix;
 use super::{
     Assignment, BuildError, Frame, MAX_FRAME_BYTES, MAX_MESSAGE_BYTES, MAX_VLANS, MTUS, Payload,
     Value,
@@ -37,6 +38,8 @@ pub(crate) struct Plan {
     pub(super) filler: Payload<'static>,
     /// The headers at the start of the payload, before the bytes that the user gave.
     pub(super) payload_headers: &'static [&'static Layout],
+    /// The storage headers, which follow those and may run over several packets.
+    pub(super) prefix: Prefix,
 }
 
 impl Plan {
@@ -48,7 +51,9 @@ impl Plan {
             .iter()
             .cloned()
             .partition(|value| is_mad && is_management(value.path.layout()));
+        let prefix = take_storage_headers(frame, &mut values)?;
         let mut plan = Self {
+            prefix,
             packets: 1,
             kind: frame.kind,
             stack: Stack::choose(frame, &mut values)?,
@@ -83,6 +88,7 @@ impl Plan {
                     .copied(),
             )
             .chain(self.payload_headers.iter().copied())
+            .chain(self.prefix.places.iter().map(|(layout, ..)| *layout))
     }
 
     /// The headers between the BTH and the payload of the packet with this opcode.
@@ -136,6 +142,11 @@ impl Plan {
 
     pub(super) fn payload_header_bytes(&self) -> usize {
         self.payload_headers.iter().map(|layout| layout.size()).sum()
+    }
+
+    /// The payload's bytes before those that the user gave.
+    pub(super) fn bytes_before_payload(&self) -> u64 {
+        (self.payload_header_bytes() + self.prefix.bytes.len()) as u64
     }
 
     /// Takes the shortest run of payload headers that has all those with a value.
@@ -254,7 +265,7 @@ impl Plan {
                 let composed = mad::compose(
                     kind,
                     &[self.addresses(), management.to_vec()].concat(),
-                    &payload.unwrap_or_default(),
+                    &[self.prefix.bytes.clone(), payload.unwrap_or_default()].concat(),
                 )?;
                 self.opcodes = [Some(Opcode::UD_SEND_ONLY); 4];
                 self.packets = composed.datagrams.len() as u64;
@@ -281,7 +292,7 @@ impl Plan {
         self.choose_payload_headers()?;
         // Lines that were saved with an IPoIB header have it on top of the zeros.
         let is_ipoib = self.payload_headers == [Ipoib::LAYOUT];
-        let filled = if is_ipoib { 0 } else { self.payload_header_bytes() as u64 };
+        let filled = if is_ipoib { 0 } else { self.bytes_before_payload() };
         self.filler = Payload::Zero(needed.saturating_sub(filled));
         Ok(())
     }
@@ -293,7 +304,7 @@ impl Plan {
             suffix.fold(message, |message, suffix| message.with_suffix(suffix).unwrap_or(message));
         self.opcodes[Position::Only as usize] = message.opcode(Position::Only);
         self.choose_payload_headers()?;
-        let size = size + self.payload_header_bytes() as u64;
+        let size = size + self.bytes_before_payload();
         self.packets = size.div_ceil(self.mtu as u64).max(1);
         if self.packets == 1 {
             return Ok(());
@@ -403,7 +414,7 @@ impl Plan {
             _ if self.kind == Kind::Raw => "its payload is the whole frame".into(),
             _ if is_management(layout) => "use a management kind, such as mad, smp or sa".into(),
             Some((kind, ..)) => format!("it has {}; {kind} has {}", own.join(", "), layout.name),
-            None if layout.starts_payloads() => {
+            None if layout.starts_payloads() || layout.is_storage() => {
                 "it starts the payload of a kind such as rc-send".into()
             }
             None if layout.is_declared() => {
@@ -445,6 +456,19 @@ impl Plan {
             None => Ok(()),
         }
     }
+}
+
+/// Lays out the values of storage headers, if the kind has a payload or private data for them.
+fn take_storage_headers(frame: &Frame<'_>, values: &mut Vec<Assignment>) -> Result<Prefix, BuildError> {
+    let has_room = || match frame.kind {
+        Kind::Mad(kind) => kind.class() == Some(mad::Class::CM),
+        kind => kind.operation().is_some_and(Operation::has_payload),
+    };
+    if !values.iter().any(|value| value.path.layout().is_storage()) || !has_room() {
+        return Ok(Prefix::default());
+    }
+    let own: Vec<_> = values.extract_if(.., |value| value.path.layout().is_storage()).collect();
+    Prefix::new(&own, frame.payload.as_ref().map_or(0, Payload::size))
 }
 
 fn is_management(layout: &'static Layout) -> bool {

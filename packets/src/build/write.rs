@@ -41,7 +41,7 @@ impl Plan {
         draft.derive_links(frame)?;
         if let Some(opcode) = opcode {
             let size = frame.payload.as_ref().unwrap_or(&self.filler).size();
-            draft.derive_transport(opcode, pad, size + self.payload_header_bytes() as u64)?;
+            draft.derive_transport(opcode, pad, size + self.bytes_before_payload())?;
         }
         self.implied.iter().chain(&self.values).for_each(|value| draft.apply(value));
         draft.continue_message(index, position);
@@ -159,17 +159,23 @@ impl Draft<'_> {
 
     fn payload(&mut self, frame: &Frame<'_>, index: u64) -> Result<(), BuildError> {
         let payload = frame.payload.as_ref().unwrap_or(&self.plan.filler);
-        let part = match self.plan.kind {
+        let prefix = &self.plan.prefix.bytes;
+        let (skipped, size) = (prefix.len() as u64, prefix.len() as u64 + payload.size());
+        let mut part = match self.plan.kind {
             Kind::Mad(_) => {
                 self.bytes.extend_from_slice(&self.plan.datagrams[index as usize]);
                 return Ok(());
             }
             Kind::Message(_) => {
                 let (mtu, taken) = (self.plan.mtu as u64, self.plan.payload_header_bytes() as u64);
-                (index * mtu).saturating_sub(taken)..payload.size().min((index + 1) * mtu - taken)
+                (index * mtu).saturating_sub(taken)..size.min((index + 1) * mtu - taken)
             }
-            _ => 0..payload.size(),
+            _ => 0..size,
         };
+        if skipped > 0 {
+            self.bytes.extend_from_slice(&prefix[part.start.min(skipped) as usize..part.end.min(skipped) as usize]);
+            part = part.start.saturating_sub(skipped)..part.end.saturating_sub(skipped);
+        }
         payload.append(part.start, (part.end - part.start) as usize, self.bytes)
     }
 

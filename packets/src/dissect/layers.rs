@@ -71,6 +71,19 @@ impl Layers {
         Some(())
     }
 
+    /// Adds one header, to the last run if it is that run's next. `None` if there is no room.
+    pub(crate) fn append(&mut self, layout: &'static Layout, offset: usize) -> Option<()> {
+        let is_next = |run: &&mut Run| {
+            let end = run.offset as usize + usize::from(run.count) * usize::from(run.stride);
+            run.layout == layout && end == offset
+        };
+        let Some(run) = self.runs.last_mut().filter(is_next) else {
+            return self.push(layout, offset, 1, layout.size());
+        };
+        run.count = run.count.checked_add(1)?;
+        Some(())
+    }
+
     /// Makes a run the one that its slot leads to, unless there is an earlier one.
     #[inline(always)]
     fn index(&mut self, slot: Slot, position: u8, offset: u32) {

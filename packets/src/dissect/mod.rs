@@ -7,6 +7,7 @@ mod layers;
 mod link;
 pub(crate) mod payload;
 mod probe;
+mod storage;
 mod transport;
 mod tunnel;
 

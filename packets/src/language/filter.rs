@@ -30,6 +30,8 @@ pub struct Filter {
     root: Node,
     selectors: Vec<Selector>,
     needs_history: bool,
+    /// The storage headers that it names, which a frame does not announce.
+    assumed: Vec<&'static Layout>,
 }
 
 /// Where a packet stands in its connection, as a [`PsnHistory`](crate::edit::PsnHistory) tells it.
@@ -92,12 +94,26 @@ impl Filter {
                 .error(format!("{extra} does not belong here"))
                 .with_help("join tests with && or ||")),
             None => {
-                Ok(Self { root, selectors: parser.selectors, needs_history: parser.needs_history })
+                let Grammar { selectors, needs_history, .. } = parser;
+                let mut assumed = root.headers();
+                assumed.extend(selectors.iter().filter_map(|selector| match selector {
+                    Selector::Field(name) => Some(name.path_for("").layout()),
+                    _ => None,
+                }));
+                assumed.retain(|layout| layout.is_storage());
+                Ok(Self { root, selectors, needs_history, assumed })
             }
         }
     }
 
-    /// Whether the frame passes. `number` counts the input's frames from 1.
+    /// The same filter for packets whose storage headers are [already read](Packet::read_as).
+    #[must_use]
+    pub fn without_assuming(self) -> Self {
+        Self { assumed: Vec::new(), ..self }
+    }
+
+    /// Whether the frame passes. `number` counts the input's frames from 1. A filter that names a
+    /// storage header [assumes](Packet::assuming) that protocol.
     pub fn matches(&self, number: u64, packet: &Packet<'_>) -> bool {
         self.matches_at(number, packet, None)
     }
@@ -109,6 +125,11 @@ impl Filter {
         packet: &Packet<'_>,
         place: Option<PsnPlace>,
     ) -> bool {
+        if !self.assumed.is_empty()
+            && let Some(packet) = self.assumed.iter().find_map(|layout| packet.assuming(layout))
+        {
+            return self.root.matches(number, &packet, &place);
+        }
         self.root.matches(number, packet, &place)
     }
 
@@ -123,6 +144,16 @@ impl Filter {
 }
 
 impl Node {
+    /// The headers whose presence it tests.
+    fn headers(&self) -> Vec<&'static Layout> {
+        match self {
+            Self::Any(nodes) | Self::All(nodes) => nodes.iter().flat_map(Self::headers).collect(),
+            Self::Not(node) => node.headers(),
+            Self::Header(layouts, _) => layouts.clone(),
+            Self::Compare(_) | Self::ComparePsn(..) => Vec::new(),
+        }
+    }
+
     fn matches(&self, number: u64, packet: &Packet<'_>, place: &Option<PsnPlace>) -> bool {
         match self {
             Self::Any(nodes) => nodes.iter().any(|node| node.matches(number, packet, place)),

@@ -3,6 +3,7 @@
 
 mod digits;
 mod json;
+mod storage;
 mod summary;
 
 use core::net::Ipv6Addr;

@@ -25,6 +25,9 @@ pub fn push_summary(out: &mut String, packet: &Packet<'_>, with_time: bool) {
         (None, Kind::Raw) => line.foreign(),
         (None, _) => line.without_transport(),
     }
+    if packet.data().len() < packet.payload().len() {
+        super::storage::summarize(line.out, packet);
+    }
     line.remarks();
 }
 

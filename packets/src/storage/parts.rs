@@ -1,7 +1,7 @@
 //! The list of the storage headers, with what the builder must know to put them in a message.
 
 use super::*;
-use crate::layout::{FieldPath, Layout};
+use crate::layout::{FieldPath, Layout, Slot};
 
 /// A header, and what naming it brings along.
 #[cfg_attr(not(feature = "std"), allow(dead_code, reason = "only the builder reads it all"))]
@@ -26,7 +26,7 @@ macro_rules! ranks {
 /// Each protocol's headers in wire order. Those of one rank are alternatives, or can come in any
 /// order, and keep the order in which they are named.
 #[rustfmt::skip]
-pub(crate) static RANKS: &[(Option<Protocol>, &[&[Part]])] = &[
+static RANKS: &[(Option<Protocol>, &[&[Part]])] = &[
     (Some(Protocol::Nvme), ranks![
         [NvmeCmReq, NvmeCmRep, NvmeCmRej, NvmeCqe],
         [Nvme + NvmeKeyedSgl + NvmeCdw, NvmeAdmin + NvmeKeyedSgl + NvmeCdw, NvmeFabrics + NvmeKeyedSgl + NvmeCdw],
@@ -40,7 +40,7 @@ pub(crate) static RANKS: &[(Option<Protocol>, &[&[Part]])] = &[
             NvmeFeatures + NvmeAdmin { NvmeAdmin::OPCODE = NvmeAdminOpcode::GET_FEATURES.0 },
             NvmeCdw + Nvme
         ],
-        [NvmeConnectData + NvmeConnect + NvmeSgl],
+        [NvmeConnectData],
     ]),
     (Some(Protocol::Srp), ranks![
         [SrpLoginReq, SrpLoginRdma, SrpLoginRsp, SrpLoginRej, SrpCmd + ScsiCdb, SrpRsp, SrpTskMgmt, SrpControl],
@@ -113,7 +113,40 @@ pub(crate) static RANKS: &[(Option<Protocol>, &[&[Part]])] = &[
     ]),
 ];
 
+/// A header's row of [`RANKS`].
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "std"), allow(dead_code, reason = "only the builder reads it all"))]
+pub(crate) struct Entry {
+    pub(crate) protocol: Option<Protocol>,
+    pub(crate) rank: usize,
+    pub(crate) part: &'static Part,
+}
+
+fn entries() -> impl Iterator<Item = Entry> + Clone {
+    let ranks = RANKS.iter().flat_map(|(protocol, ranks)| ranks.iter().map(|parts| (*protocol, *parts)));
+    ranks.enumerate().flat_map(|(rank, (protocol, parts))| parts.iter().map(move |part| Entry { protocol, rank, part }))
+}
+
 /// Every storage header.
 pub(crate) fn layouts() -> impl Iterator<Item = &'static Layout> + Clone {
-    RANKS.iter().flat_map(|(_, ranks)| *ranks).copied().flatten().map(|part| part.layout)
+    entries().map(|entry| entry.part.layout)
+}
+
+#[inline]
+pub(crate) fn entry_of(layout: &Layout) -> Option<Entry> {
+    (layout.slot == Slot::SHARED).then(|| entries().find(|entry| entry.part.layout == layout))?
+}
+
+/// Whether some header implies a value for this field.
+#[cfg(feature = "std")]
+pub(crate) fn is_implied(field: FieldPath) -> bool {
+    entries().flat_map(|entry| entry.part.implies).any(|(path, _)| *path == field)
+}
+
+impl Layout {
+    /// Whether it is a header of a [storage protocol](crate::storage).
+    #[inline]
+    pub fn is_storage(&self) -> bool {
+        entry_of(self).is_some()
+    }
 }

@@ -100,7 +100,7 @@ impl Walk<'_, '_> {
         self.verifier()?;
         match version {
             _ if procedure == Nfs3Procedure::NULL || is_wrapped => Ok(()),
-            Some(3) => self.nfs3_call(procedure),
+            Some(3) => self.nfs3_call(procedure, context.data_in_chunk),
             Some(4) => self.nfs4_call(context.data_in_chunk),
             _ => Ok(()),
         }
@@ -116,12 +116,16 @@ impl Walk<'_, '_> {
         self.padded(len)
     }
 
-    fn nfs3_call(&mut self, procedure: Nfs3Procedure) -> Step {
+    fn nfs3_call(&mut self, procedure: Nfs3Procedure, data_in_chunk: bool) -> Step {
         type Op = Nfs3Procedure;
         self.file_handle()?;
         match procedure {
             Op::READ | Op::COMMIT => self.pass(Nfs3Range::LAYOUT),
-            Op::WRITE => self.pass(Nfs3Range::LAYOUT).and_then(|()| self.pass(Nfs3Write::LAYOUT)),
+            Op::WRITE => {
+                self.pass(Nfs3Range::LAYOUT)?;
+                let len = self.take::<Nfs3Write>()?.len();
+                self.padded(if data_in_chunk { 0 } else { len })
+            }
             Op::LOOKUP | Op::CREATE | Op::MKDIR | Op::SYMLINK | Op::MKNOD => self.file_name(),
             Op::REMOVE | Op::RMDIR | Op::RENAME => self.file_name(),
             _ => Ok(()),
