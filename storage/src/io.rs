@@ -120,6 +120,8 @@ pub struct Problem {
     pub frame: u64,
     /// That frame's time.
     pub time: Timestamp,
+    /// The queue of its message, as in [`Io::queue`].
+    pub queue: Option<u64>,
     /// Its sender and its receiver.
     pub ends: Option<[Endpoint; 2]>,
     /// What is wrong, as a sentence without its full stop.

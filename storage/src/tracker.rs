@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use foldhash::fast::RandomState;
 use ibraw_check::messages::{Channel, MAX_MESSAGE_DATA, Message, Reassembler, Sink};
-use ibraw_packets::headers::{Operation, Transport};
+use ibraw_packets::headers::{Ieth, Operation, Transport};
 use ibraw_packets::storage::{Protocol, Service};
-use ibraw_packets::{Packet, Record};
+use ibraw_packets::{Kind, Packet, Record};
 
 use crate::protocols::{self, Dialect};
 use crate::queue::Queue;
@@ -82,6 +82,12 @@ impl Tracker {
     #[inline]
     pub fn is_idle(&self) -> bool {
         self.messages.is_idle() && self.keys.is_empty()
+    }
+
+    /// Whether pushing this frame could change anything.
+    #[inline]
+    pub fn needs(&self, packet: &Packet<'_>) -> bool {
+        !self.is_idle() || matches!(packet.kind(), Kind::Mad(_)) || packet.header::<Ieth>().is_some()
     }
 
     /// How many packets were left out for a wrong ICRC.

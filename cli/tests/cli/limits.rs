@@ -3,6 +3,7 @@
 mod commands;
 mod declarations;
 mod scripts;
+mod storage;
 
 use ibraw_packets::{language, mad};
 use ibraw_peer::limits as peer;
@@ -64,6 +65,7 @@ fn every_row_is_named_by_a_test() {
         "cli/tests/cli/limits/commands.rs",
         "cli/tests/cli/limits/declarations.rs",
         "cli/tests/cli/limits/scripts.rs",
+        "cli/tests/cli/limits/storage.rs",
         "tests/interop/sockets/trouble.rs",
     ];
     let text = tests.map(|path| std::fs::read_to_string(repository(path)).unwrap()).concat();

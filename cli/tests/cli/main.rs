@@ -10,6 +10,7 @@ mod harness;
 mod headers;
 mod help;
 mod ignored;
+mod io;
 mod limits;
 mod outputs;
 mod replay;

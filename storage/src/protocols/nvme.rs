@@ -23,7 +23,7 @@ impl Dialect for NvmeOf {
         let headers = Headers::of(self.0, bytes)?;
         // The three kinds of command agree on where `cid` is.
         let Some(start) = Nvme::view(bytes) else {
-            return Err(Fault::Malformed("only the start of a command is recorded".into()));
+            return Err(Fault::Unplaced);
         };
         let mut command = Command::new(Io::new(message, ""));
         describe(&mut command, &headers);

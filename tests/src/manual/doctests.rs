@@ -9,6 +9,9 @@ struct Architecture;
 #[doc = include_str!("../../../docs/testing.md")]
 struct Testing;
 
+#[doc = include_str!("../../../docs/io.md")]
+struct Io;
+
 #[doc = include_str!("../../../docs/check.md")]
 struct Check;
 
