@@ -1,7 +1,7 @@
 //! A software RDMA responder and requester, and the RDMA CM handshake, with no socket or clock.
 //!
 //! Frames and times go in; frames and deadlines come out. [`Peer`] serves RC, UC and UD requests,
-//! [`Requester`] makes them, and [`cm::Handshake`] makes one connection from either side.
+//! [`Requester`] makes them, [`load::Load`] gives it a workload, and [`cm::Handshake`] makes one connection from either side.
 //!
 //! ```
 //! use ibraw_packets::headers::{Aeth, Syndrome};
@@ -29,6 +29,8 @@ mod congestion;
 mod error;
 mod host;
 pub mod limits;
+pub mod load;
+mod neighbours;
 mod outcome;
 mod pacer;
 mod path;
@@ -44,6 +46,7 @@ mod work;
 pub use config::Config;
 pub use congestion::{CongestionControl, Dcqcn, DcqcnSettings};
 pub use error::{Error, ErrorKind};
+pub use neighbours::NeighbourResponder;
 pub use outcome::{Cause, Ending, Event, Failure, Outcome, Treatment};
 pub use path::Path;
 pub use peer::Peer;

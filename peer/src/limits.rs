@@ -50,5 +50,11 @@ pub const MAX_UNREAD_MESSAGES: usize = 1 << 16;
 /// Bytes in one ping of `rping`, as in that program. A longer one ends its connection.
 pub const MAX_RPING_BYTES: u32 = 65535;
 
+/// Messages that one QP of a load has under way.
+pub const MAX_LOAD_DEPTH: u32 = 4096;
+
+/// The same for all its QPs together.
+pub const MAX_LOAD_MESSAGES: u32 = 1 << 20;
+
 /// Events that wait to be read. Past that, the oldest is forgotten.
 pub const MAX_EVENTS: usize = 4 * MAX_CONNECTIONS;

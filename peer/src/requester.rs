@@ -89,7 +89,6 @@ impl Requester {
     /// A requester with no QP yet.
     pub fn new(config: RequesterConfig) -> Result<Self, Error> {
         let RequesterConfig { region, rate, window, obey_pauses, cnp_interval } = config;
-        region.validate()?;
         let is_bad_rate = matches!(rate, Some(Rate::Bits(rate) | Rate::Frames(rate))
             if rate <= 0.0 || rate.is_nan());
         if is_bad_rate || window == Some(0) || obey_pauses == Some(0) {

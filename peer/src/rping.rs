@@ -17,7 +17,19 @@ use crate::region::Span;
 use crate::{Buffer, Completion, Status, WorkRequest};
 
 /// Bytes in every SEND: an address, a key and a length, big-endian. The server's mean nothing.
-pub(crate) const MESSAGE_BYTES: usize = 16;
+const MESSAGE_BYTES: usize = 16;
+
+pub(crate) fn advertisement(span: Span) -> Vec<u8> {
+    [&span.va.to_be_bytes()[..], &span.rkey.to_be_bytes(), &span.len.to_be_bytes()].concat()
+}
+
+/// Fills `buffer` with the text of a ping: a C string, which the server may print.
+pub(crate) fn write_text(ping: u64, buffer: &mut [u8]) {
+    let letters = (b'A'..=b'Z').chain(b'a'..=b'z').cycle().skip((ping % 52) as usize);
+    let text = format!("ibraw-ping-{ping}: ").into_bytes().into_iter().chain(letters);
+    buffer.iter_mut().zip(text).for_each(|(place, letter)| *place = letter);
+    buffer.last_mut().into_iter().for_each(|last| *last = 0);
+}
 
 fn read_advertisement(bytes: &[u8]) -> Option<Span> {
     let (va, rest) = <&[u8; MESSAGE_BYTES]>::try_from(bytes).ok()?.split_first_chunk()?;

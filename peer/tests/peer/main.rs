@@ -5,7 +5,9 @@ mod echo;
 mod handshake;
 mod hostile;
 mod link;
+mod load;
 mod lossy_link;
+mod neighbours;
 mod pacing;
 #[path = "../../../tests/properties.rs"]
 mod properties;
