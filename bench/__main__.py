@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench.measure import Row, WrongOutput
-from bench.rows import build, capture, files, memory, rate, wire
+from bench.rows import build, capture, files, load, memory, rate, wire
 
 GROUPS: dict[str, Callable[[int], Iterator[Row]]] = {
     "send": build.send,
@@ -18,6 +18,7 @@ GROUPS: dict[str, Callable[[int], Iterator[Row]]] = {
     "check": files.check,
     "replay": files.replay,
     "wire": wire.send,
+    "load": load.write,
     "capture": capture.record,
     "rate": rate.pace,
     "memory": memory.growth,

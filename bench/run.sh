@@ -8,7 +8,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 if [ -z "${IBRAW:-}" ]; then
-    cargo build --release -p ibraw -p ibraw-packets --bin ibraw --example sweep_speed
+    cargo build --release -p ibraw -p ibraw-packets -p ibraw-peer --bin ibraw --example sweep_speed --example load_speed
     IBRAW=${CARGO_TARGET_DIR:-target}/release/ibraw
 fi
 IBRAW=$(realpath "$IBRAW") PYTHONPATH=$PWD exec tests/lab/veth-lab.sh python3 -B -m bench "$@"

@@ -1,6 +1,8 @@
 //! The engine's events and errors, in the words of the command line.
 
 use ibraw_engine::{Error, Event};
+use ibraw_packets::mad::RejectReason;
+use ibraw_peer::load::{Problem, Workload};
 
 use crate::{progress, report};
 
@@ -18,6 +20,9 @@ pub(crate) fn show(event: Event<'_>) {
         Event::HistoryFull(_) => {
             report::warning(format_args!("--last: {event}; --snaplen makes room for more"));
         }
+        Event::RegionLimitsLoad(_) => {
+            report::status(format_args!("{event}; a larger one allows the whole depth"));
+        }
         _ => report::status(event),
     }
 }
@@ -30,7 +35,7 @@ pub(crate) fn advice(error: &Error) -> Option<&'static str> {
         Error::NoMacAddress { has_source: true, .. } => "give --set eth.dst=MAC",
         Error::NoMacAddress { .. } => "give --set eth.dst=MAC and --set eth.src=MAC",
         Error::StreamTooLongToLoop => "for --loop, save it to a file first",
-        Error::NoIpAddress(_) => "add one to it, or give --address",
+        Error::NoIpAddress(_) | Error::NoAddressOfFamily(_) => "add one to it, or give --address",
         Error::MtuTooLarge { .. } => "raise that, or lower --mtu",
         Error::Thread(_) => "lower --threads",
         Error::SendOnly(_) => "name a port that receives its frames with --peer",
@@ -38,6 +43,19 @@ pub(crate) fn advice(error: &Error) -> Option<&'static str> {
             "try it with a request, such as \
              `ibraw send dr-smp mad.method=get mad.attr=node-info dr.path=0 -i PORT`"
         }
+        _ => return None,
+    })
+}
+
+pub(crate) fn load_advice(problem: &Problem, workload: Workload) -> Option<&'static str> {
+    Some(match problem {
+        Problem::NoAnswer => "run `ibraw-target listen` or `ibraw respond --cm-port` on it",
+        Problem::Rejected(RejectReason::INVALID_SERVICE_ID) => "check --port",
+        Problem::Rejected(RejectReason::INVALID_MTU) => "lower --mtu",
+        Problem::RegionTooSmall { has: 0, .. } => "give --va and --rkey",
+        Problem::RegionTooSmall { .. } => "lower --size or --qps, or raise --region-size",
+        Problem::NoReply if workload == Workload::Rping => "run `rping -s` or `respond --rping`",
+        Problem::NoReply => "--verify needs a peer that echoes, such as `respond --echo`",
         _ => return None,
     })
 }

@@ -128,6 +128,20 @@ pub enum Error {
     /// The interface of this name has no IP address to answer to.
     #[error("{0} has no IP address")]
     NoIpAddress(String),
+    /// The interface of this name has no address of the peer's IP version.
+    #[error("{0} has no address of the peer's IP version")]
+    NoAddressOfFamily(String),
+    /// Neither the peer nor a router on the way to it tells its MAC.
+    #[error("nothing on {port} answers ARP or neighbour discovery on the way to {peer}")]
+    #[non_exhaustive]
+    NoNeighbour {
+        /// The peer.
+        peer: std::net::IpAddr,
+        /// The port's name.
+        port: String,
+        /// What the port said.
+        source: ibraw_rawqp::Error,
+    },
     /// Packets of the path MTU do not fit the interface.
     #[error("a path MTU of {path_mtu} needs an interface MTU of {needed}, and {port} has {has}")]
     #[non_exhaustive]
@@ -150,7 +164,7 @@ pub enum Error {
     /// A thread could not be started.
     #[error("cannot start a thread")]
     Thread(#[source] io::Error),
-    /// The responder's settings are wrong.
+    /// The settings of a responder or a load are wrong.
     #[error(transparent)]
     Peer(#[from] ibraw_peer::Error),
     /// The input or the settings cannot work, for this reason.

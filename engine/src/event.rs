@@ -42,6 +42,12 @@ pub enum Event<'a> {
         /// Why.
         cause: Cause,
     },
+    /// A load is ready, and waits this long for its start time.
+    LoadWaits(Duration),
+    /// How a load is doing.
+    LoadProgress(crate::load::Progress),
+    /// The peer's region holds only so many messages, so verified WRITEs stay below their depth.
+    RegionLimitsLoad(u64),
     /// The flight recorder's memory held only this many frames, fewer than were asked for.
     HistoryFull(u64),
 }
@@ -66,6 +72,13 @@ impl fmt::Display for Event<'_> {
                 }
                 write!(out, ": {cause}")
             }
+            Self::LoadWaits(time) => write!(out, "ready; the load starts in {time:.1?}"),
+            Self::LoadProgress(progress) => progress.fmt(out),
+            Self::RegionLimitsLoad(slots) => write!(
+                out,
+                "the peer's region has room to verify only {} at a time",
+                counted(slots, "message")
+            ),
             Self::HistoryFull(frames) => write!(
                 out,
                 "the history holds at most {} MiB, which was {}",

@@ -12,6 +12,7 @@
 //! | Check a capture or a port | [`check`] |
 //! | List a capture's storage commands | [`io`] |
 //! | Answer a requester | [`respond`] |
+//! | Load a responder, and verify the data | [`load`] |
 //! | Run any [`Participant`](ibraw_packets::Participant) on a port | [`Driver`], [`FaultStage`], [`Faulty`] |
 //! | Find out what a port does to frames | [`selftest`] |
 //! | Write a report without destroying another file | [`OutputFile`], [`junit`] |
@@ -33,6 +34,7 @@ pub mod io;
 mod job;
 pub mod junit;
 mod listen;
+pub mod load;
 mod output;
 pub mod print;
 mod recording_port;

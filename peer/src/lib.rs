@@ -53,4 +53,5 @@ pub use peer::Peer;
 pub use qp::{QpSettings, ResumedRead};
 pub use region::{Access, Offer, Region};
 pub use requester::{Requester, RequesterConfig};
+pub use rping::RPING_PORT;
 pub use work::{Buffer, Completion, Counters, Status, WorkRequest};

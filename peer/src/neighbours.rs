@@ -68,7 +68,14 @@ impl NeighbourResponder {
         });
         let ether_type = tag.map_or(ether_type, |_| EtherType::VLAN_TAGGED_FRAME);
         let ethernet = Ethernet2Header { source: self.mac.0, destination: to.0, ether_type };
-        Some(ethernet.to_bytes().into_iter().chain(tag.into_iter().flatten()).chain(packet).collect())
+        Some(
+            ethernet
+                .to_bytes()
+                .into_iter()
+                .chain(tag.into_iter().flatten())
+                .chain(packet)
+                .collect(),
+        )
     }
 
     fn arp_reply(&self, request: &ArpEthIpv4Packet) -> Option<Answer> {

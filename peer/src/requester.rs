@@ -31,6 +31,9 @@ pub struct RequesterConfig {
     pub rate: Option<Rate>,
     /// The packets that all QPs together may have in flight. A READ may take them past it.
     pub window: Option<u32>,
+    /// Also holds the packets in flight to what the peers have lately answered within this time,
+    /// or to 64. A slow peer then gets no backlog that outlasts the ACK timeout.
+    pub backlog: Option<Duration>,
     /// The link's speed in bits a second, if PFC and PAUSE frames are to be obeyed. A QP's priority
     /// is that of its VLAN tag, or else the upper three bits of its DSCP.
     pub obey_pauses: Option<u64>,
@@ -44,6 +47,7 @@ impl Default for RequesterConfig {
             region: Region { access: Access::NONE, ..Region::new(Vec::new()) },
             rate: None,
             window: None,
+            backlog: None,
             obey_pauses: None,
             cnp_interval: Some(DEFAULT_CNP_INTERVAL),
         }
@@ -88,13 +92,13 @@ pub struct Requester {
 impl Requester {
     /// A requester with no QP yet.
     pub fn new(config: RequesterConfig) -> Result<Self, Error> {
-        let RequesterConfig { region, rate, window, obey_pauses, cnp_interval } = config;
+        let RequesterConfig { region, rate, window, backlog, obey_pauses, cnp_interval } = config;
         let is_bad_rate = matches!(rate, Some(Rate::Bits(rate) | Rate::Frames(rate))
             if rate <= 0.0 || rate.is_nan());
         if is_bad_rate || window == Some(0) || obey_pauses == Some(0) {
             return Err(Error::new("the rate, the window and the link's speed must be above zero"));
         }
-        let throttle = Throttle::new(rate, window.map(u64::from));
+        let throttle = Throttle::new(rate, window.map(u64::from), backlog);
         let host = Host::new(region, throttle, cnp_interval);
         Ok(Self { host, link_speed: obey_pauses, pauses: 0 })
     }

@@ -16,6 +16,9 @@ use crate::limits::MAX_RPING_BYTES;
 use crate::region::Span;
 use crate::{Buffer, Completion, Status, WorkRequest};
 
+/// The RDMA CM port that `rping` uses unless it is told another.
+pub const RPING_PORT: u16 = 7174;
+
 /// Bytes in every SEND: an address, a key and a length, big-endian. The server's mean nothing.
 const MESSAGE_BYTES: usize = 16;
 

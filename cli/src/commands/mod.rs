@@ -7,6 +7,7 @@ mod decode;
 mod devices;
 mod fields;
 mod io;
+mod load;
 mod man;
 mod replay;
 mod respond;
@@ -26,6 +27,7 @@ pub(crate) enum Command {
     Replay(replay::Args),
     Run(run::Args),
     Respond(respond::Args),
+    Load(load::Args),
     Devices(devices::Args),
     Selftest(selftest::Args),
     Fields(fields::Args),
@@ -44,6 +46,7 @@ impl Command {
             Self::Replay(args) => replay::run(args),
             Self::Run(args) => run::run(args),
             Self::Respond(args) => respond::run(args),
+            Self::Load(args) => load::run(args),
             Self::Devices(args) => devices::run(args),
             Self::Selftest(args) => selftest::run(args),
             Self::Fields(args) => fields::run(args),

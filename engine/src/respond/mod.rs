@@ -1,5 +1,6 @@
 //! Serves a requester: a [`Peer`] on a port, with faults and a recording.
 
+mod endpoint;
 mod faults;
 mod station;
 
@@ -11,10 +12,11 @@ use ibraw_packets::headers::Transport;
 use ibraw_packets::{Batch, Packet, Participant, Record, Timestamp};
 use ibraw_peer::{Cause, Outcome, Path, Peer};
 
+pub(crate) use self::endpoint::Endpoint;
 pub use self::faults::ResponderFaults;
-use self::station::Interface;
+pub(crate) use self::station::Interface;
 pub use self::station::Station;
-use crate::{Driver, Event, FaultStage, Faulty, Job, Recorder, Result};
+use crate::{Driver, Event, Job, Recorder, Result};
 
 /// How long the DREQs at the end wait for their DREPs.
 const DISCONNECT_WAIT: Duration = Duration::from_millis(500);
@@ -23,7 +25,7 @@ const DISCONNECT_WAIT: Duration = Duration::from_millis(500);
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Served {
-    /// RDMA frames that were addressed to it.
+    /// RDMA frames that were addressed to it, and questions for its MAC that it answered.
     pub received: u64,
     /// Those of them that repeated a request.
     pub duplicates: u64,
@@ -45,8 +47,7 @@ pub struct Served {
 /// [`Server`] gives it one.
 #[derive(Debug)]
 pub struct Responder {
-    peer: Faulty<Peer>,
-    faults: ResponderFaults,
+    endpoint: Endpoint<Peer>,
     job: Job,
     totals: Served,
     /// Whether the latest frame was addressed to it.
@@ -55,15 +56,14 @@ pub struct Responder {
 
 impl Responder {
     /// A responder that has seen nothing yet.
-    pub fn new(peer: Peer, mut faults: ResponderFaults, job: &Job) -> Self {
-        let stage = FaultStage::new(std::mem::take(&mut faults.outgoing)).only(faults::is_rc);
-        let (peer, totals) = (Faulty::new(peer, stage), Served::default());
-        Self { peer, faults, job: job.clone(), totals, took_latest: false }
+    pub fn new(peer: Peer, faults: ResponderFaults, job: &Job) -> Self {
+        let (endpoint, totals) = (Endpoint::new(peer, faults), Served::default());
+        Self { endpoint, job: job.clone(), totals, took_latest: false }
     }
 
     /// The peer, with its memory.
     pub fn peer(&self) -> &Peer {
-        &self.peer.inner
+        &self.endpoint.qps.inner
     }
 
     /// The totals so far.
@@ -74,7 +74,7 @@ impl Responder {
     /// Sends a DREQ on every connection.
     pub fn disconnect_all(&mut self, now: Timestamp, out: &mut Batch) {
         let before = out.len();
-        self.peer.act(now, out, |peer, out| peer.disconnect_all(now, out));
+        self.endpoint.qps.act(now, out, |peer, out| peer.disconnect_all(now, out));
         self.totals.sent += (out.len() - before) as u64;
     }
 
@@ -99,23 +99,18 @@ impl Responder {
 }
 
 impl Participant for Responder {
-    fn receive(&mut self, now: Timestamp, mut frame: Record<'_>, out: &mut Batch) {
+    fn receive(&mut self, now: Timestamp, frame: Record<'_>, out: &mut Batch) {
         let before = out.len();
-        frame.direction = Some(ibraw_packets::Direction::Inbound);
-        self.peer.stage.observe(frame);
-        let outcome = self.peer.act(now, out, |peer, out| {
-            peer.receive_with(now, frame, out, |packet| self.faults.treat(packet))
-        });
-        self.faults.observe(out.iter().skip(before));
+        let outcome = self.endpoint.receive(now, frame, out);
         self.totals.sent += (out.len() - before) as u64;
         self.count(frame, outcome, out.len());
     }
 
     fn advance(&mut self, now: Timestamp, out: &mut Batch) {
         let before = out.len();
-        self.peer.advance(now, out);
+        self.endpoint.advance(now, out);
         self.totals.sent += (out.len() - before) as u64;
-        while let Some(event) = self.peer.inner.next_event() {
+        while let Some(event) = self.endpoint.qps.inner.next_event() {
             let has_ended = matches!(event, ibraw_peer::Event::Ended { .. });
             self.totals.ended_connections += u64::from(has_ended);
             self.job.emit(Event::Responder(&event));
@@ -123,7 +118,7 @@ impl Participant for Responder {
     }
 
     fn deadline(&self) -> Option<Timestamp> {
-        self.peer.deadline()
+        self.endpoint.qps.deadline()
     }
 }
 
@@ -136,7 +131,8 @@ pub struct Server {
 
 impl Server {
     /// Frames that arrive from now on are served once [`Self::serve`] is called.
-    pub fn new(station: Station, responder: Responder) -> Self {
+    pub fn new(station: Station, mut responder: Responder) -> Self {
+        responder.endpoint.neighbours = station.neighbours;
         let job = responder.job.clone();
         let mut driver = Driver::new(station.port, responder, &job);
         driver.record_only_if(|responder| responder.took_latest);
@@ -153,7 +149,8 @@ impl Server {
     pub fn serve(&mut self, duration: Option<Duration>, connections: Option<u64>) -> Result<()> {
         let connections = connections.unwrap_or(u64::MAX);
         self.driver.run(duration, |responder, _| {
-            responder.totals.ended_connections >= connections || responder.peer.stage.has_failed()
+            responder.totals.ended_connections >= connections
+                || responder.endpoint.qps.stage.has_failed()
         })?;
         self.driver.act(Responder::disconnect_all)?;
         self.driver.wind_down(DISCONNECT_WAIT, |it, _| it.peer().connection_count() == 0).map(drop)
@@ -163,10 +160,9 @@ impl Server {
     /// fails.
     pub fn finish(self) -> (Responder, Result<()>) {
         let (mut responder, traffic, closed) = self.driver.finish();
-        let Responder { peer, faults, job, totals, .. } = &mut responder;
+        let Responder { endpoint, job, totals, .. } = &mut responder;
         (totals.sent, totals.lost) = (traffic.sent, traffic.dropped);
-        faults.unused_incoming().for_each(|fault| job.emit(Event::UnmetFault(fault)));
-        let applied = peer.stage.report(job);
+        let applied = endpoint.report(job);
         (responder, applied.and(closed))
     }
 }
@@ -193,6 +189,9 @@ pub(crate) fn describe(event: &ibraw_peer::Event, out: &mut fmt::Formatter<'_>) 
         ),
         Rejected { path, reason } => write!(out, "rejected a REQ of {}: {reason}", requester(path)),
         Ended { qpn, ending } => write!(out, "QP {qpn:#x}: {ending}"),
+        Failed { qpn, failure: failure @ ibraw_peer::Failure::NotRping } => {
+            write!(out, "QP {qpn:#x}: {failure}")
+        }
         Failed { qpn, failure } => write!(out, "QP {qpn:#x}: in the error state: {failure}"),
         other => write!(out, "{other:?}"),
     }

@@ -103,10 +103,16 @@ impl Shared {
         let in_flight = session.qps.iter().map(Qp::packets_in_flight).sum();
         self.throttle.in_flight -= std::mem::replace(&mut notes.in_flight, in_flight);
         self.throttle.in_flight += in_flight;
+        let answered: u64 = session.qps.iter().map(Qp::packets_answered).sum();
+        let before = std::mem::replace(&mut notes.answered, answered);
+        self.throttle.count_answered(self.now, answered.saturating_sub(before));
         self.schedule.set_timer(key, deadline, &mut notes.listing);
         let has_replies = session.qps.iter().any(Qp::has_replies);
         self.schedule.set_waiting(Lane::Replies, key, has_replies, &mut notes.listing);
         let has_requests = session.qps.iter().any(|qp| qp.has_requests(self.now));
+        if has_requests && session.qps.iter().any(Qp::awaits_retry) {
+            self.schedule.hurry(Lane::Requests, key, &mut notes.listing);
+        }
         self.schedule.set_waiting(Lane::Requests, key, has_requests, &mut notes.listing);
     }
 }

@@ -58,6 +58,13 @@ impl Schedule {
         *waits = wants;
     }
 
+    /// Lists a session first, unless it waits already. It is for a retry, which holds up a whole QP.
+    pub(super) fn hurry(&mut self, lane: Lane, key: u32, listing: &mut Listing) {
+        if !std::mem::replace(&mut listing.waits[lane as usize], true) {
+            self.lanes[lane as usize].push_front(key);
+        }
+    }
+
     /// The session whose turn it is. It must then [`Self::begin_turn`].
     pub(super) fn next_in(&mut self, lane: Lane) -> Option<u32> {
         self.lanes[lane as usize].pop_front()

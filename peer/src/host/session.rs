@@ -36,6 +36,7 @@ pub(crate) struct Session {
 pub(crate) struct Bookkeeping {
     pub(super) listing: Listing,
     pub(super) in_flight: u64,
+    pub(super) answered: u64,
     pub(super) names: Vec<super::Name>,
 }
 

@@ -14,6 +14,8 @@ use crate::limits::{
 use crate::units::{ATOMIC_SIZE, MAX_QPN, packet_count};
 use crate::{Dcqcn, DcqcnSettings, Error, Path, QpSettings};
 
+/// Where `ibraw-target listen` listens unless it is told otherwise.
+const TARGET_PORT: u16 = 7175;
 /// The memory that all connections together ask of a target, unless one message each needs more.
 const TARGET_MEMORY: usize = 128 << 20;
 /// The most receives that `ibraw-target` posts on a QP.
@@ -90,6 +92,8 @@ pub struct LoadConfig {
     pub depth: Option<u32>,
     /// Packets that all QPs together have in flight.
     pub window: u32,
+    /// Whether a slow peer gets a smaller window: what it answers in a quarter of the ACK timeout.
+    pub spares_slow_peer: bool,
     /// Messages on each QP.
     pub count: Option<u64>,
     /// Bytes on all QPs together.
@@ -124,9 +128,9 @@ impl LoadConfig {
     /// One QP, connected through the CM port that the workload's usual server has, with no end.
     pub fn new(workload: Workload, path: Path) -> Self {
         let (port, size) = match workload {
-            Workload::Rping => (7174, 64),
-            Workload::FetchAdd | Workload::CmpSwap => (7175, ATOMIC_SIZE),
-            _ => (7175, 64 << 10),
+            Workload::Rping => (crate::RPING_PORT, 64),
+            Workload::FetchAdd | Workload::CmpSwap => (TARGET_PORT, ATOMIC_SIZE),
+            _ => (TARGET_PORT, 64 << 10),
         };
         // The time that the code 16 stands for.
         let ack_timeout = Some(Duration::from_nanos(4096 << 16));
@@ -134,11 +138,12 @@ impl LoadConfig {
             workload,
             path,
             cm_port: Some(port),
-            qp: QpSettings { ack_timeout, window: 256, outstanding_reads: 16, ..Default::default() },
+            qp: QpSettings { ack_timeout, window: 256, ..Default::default() },
             qps: 1,
             size,
             depth: None,
             window: 512,
+            spares_slow_peer: true,
             count: None,
             total: None,
             duration: None,
@@ -170,9 +175,13 @@ impl LoadConfig {
         let mistakes = [
             (amounts.contains(&Some(0)), "the QPs, the depth, the count and the total start at 1"),
             (self.window == 0, "the window must be at least one packet"),
+            (self.qp.ack_timeout == Some(Duration::ZERO), "the ACK timeout must be above zero"),
             (self.duration == Some(Duration::ZERO), "the duration must be above zero"),
             (self.size == 0 && self.total.is_some(), "messages of no bytes never reach a total"),
-            (self.size == 0 && (self.verify || is_rping), "messages of no bytes cannot be verified"),
+            (
+                self.size == 0 && (self.verify || is_rping),
+                "messages of no bytes cannot be verified",
+            ),
             (workload.is_atomic() && self.size != ATOMIC_SIZE, "an atomic always has 8 bytes"),
             (
                 workload.is_atomic() && self.va.is_some_and(|va| va % u64::from(ATOMIC_SIZE) != 0),
@@ -184,7 +193,10 @@ impl LoadConfig {
                 is_out_of_band && workload.needs_region() && self.va.zip(self.rkey).is_none(),
                 "without CM, the address and the key of the peer's memory must be given",
             ),
-            (!fits_transport, "UC has only write and send; UD only send, within the MTU, without CM"),
+            (
+                !fits_transport,
+                "UC has only write and send; UD only send, within the MTU, without CM",
+            ),
             (self.verify && transport != Transport::Rc, "only RC's data can be verified"),
         ];
         if let Some((_, mistake)) = mistakes.into_iter().find(|(is_made, _)| *is_made) {

@@ -134,10 +134,16 @@ impl Load {
         self.phase == Phase::Done
     }
 
+    /// The bytes of the messages that have completed.
+    pub fn bytes(&self) -> u64 {
+        self.traffic.bytes
+    }
+
     /// How much of its work is done, from 0 to 1; `None` if it has no end.
     pub fn progress(&self, now: Timestamp) -> Option<f64> {
         let Traffic { config, messages, bytes, .. } = &self.traffic;
-        let elapsed = if self.phase < Phase::Running { Duration::ZERO } else { now.since(self.started) };
+        let elapsed =
+            if self.phase < Phase::Running { Duration::ZERO } else { now.since(self.started) };
         let parts = [
             config.count.map(|count| *messages as f64 / count as f64 / f64::from(config.qps)),
             config.total.map(|total| *bytes as f64 / total as f64),
@@ -155,7 +161,11 @@ impl Load {
             qp.counters = traffic.requester.counters(qp.qpn).unwrap_or_default();
         }
         Summary {
-            elapsed: if traffic.messages == 0 { Duration::ZERO } else { self.last_completion.since(self.started) },
+            elapsed: if traffic.messages == 0 {
+                Duration::ZERO
+            } else {
+                self.last_completion.since(self.started)
+            },
             messages: traffic.messages,
             bytes: traffic.bytes,
             verified_bytes: traffic.verified_bytes,
@@ -217,7 +227,8 @@ impl Load {
     fn stall_timeout(&self) -> Duration {
         let LoadConfig { qp, stall_timeout, .. } = self.config();
         // The peer retries as the REQ told it, and its timer may take twice the time.
-        let retries = qp.ack_timeout.unwrap_or_default().saturating_mul(2 * u32::from(qp.retries + 1));
+        let retries =
+            qp.ack_timeout.unwrap_or_default().saturating_mul(2 * u32::from(qp.retries + 1));
         retries.max(*stall_timeout)
     }
 
@@ -275,7 +286,8 @@ impl Load {
                     self.traffic.prepare()?;
                 }
                 Phase::Preparing => {
-                    self.late_by = self.config().start_at.filter(|at| *at < now).map(|at| now.since(at));
+                    self.late_by =
+                        self.config().start_at.filter(|at| *at < now).map(|at| now.since(at));
                     self.phase = Phase::Waiting;
                 }
                 Phase::Waiting if self.config().start_at.is_some_and(|at| now < at) => break,
@@ -322,7 +334,8 @@ impl Load {
         let source_port = config.path.source_port.or(Some(FIRST_SOURCE_PORT | qpn as u16));
         let path = Path { source_port, ..config.path };
         let Some(port) = config.cm_port else {
-            let qp = QpSettings { qpn, remote_qpn: config.qp.remote_qpn + index as u32, ..config.qp };
+            let qp =
+                QpSettings { qpn, remote_qpn: config.qp.remote_qpn + index as u32, ..config.qp };
             requester.add_qp(path, qp)?;
             return self.open(index, qp.remote_qpn, qp.send_psn, None);
         };

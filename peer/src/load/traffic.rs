@@ -31,7 +31,10 @@ enum Purpose {
     /// It is one of the load's messages.
     Message,
     /// It reads back the WRITE that began at this PSN, which frees a slot.
-    ReadBack { slot: u32, written: Psn },
+    ReadBack {
+        slot: u32,
+        written: Psn,
+    },
     FirstValue,
     FinalValue,
     /// Only its success matters.
@@ -41,11 +44,20 @@ enum Purpose {
 /// What the peer owes for the SEND that began at `psn`.
 #[derive(Clone, Debug)]
 enum Owed {
-    Echo { psn: Psn, data: Range<usize> },
+    Echo {
+        psn: Psn,
+        data: Range<usize>,
+    },
     /// The go-ahead of an rping server that has read the text.
-    PingRead { psn: Psn, started: Timestamp },
+    PingRead {
+        psn: Psn,
+        started: Timestamp,
+    },
     /// The same once it has written the text back.
-    PingWritten { psn: Psn, started: Timestamp },
+    PingWritten {
+        psn: Psn,
+        started: Timestamp,
+    },
 }
 
 impl Owed {
@@ -125,10 +137,12 @@ impl Traffic {
             region,
             rate: config.rate,
             window: Some(config.window),
+            backlog: config.qp.ack_timeout.filter(|_| config.spares_slow_peer).map(|it| it / 4),
             obey_pauses: config.obey_pauses,
             ..RequesterConfig::default()
         })?;
-        let stream = |qpn| Stream { summary: QpSummary { qpn, ..Default::default() }, ..Stream::default() };
+        let stream =
+            |qpn| Stream { summary: QpSummary { qpn, ..Default::default() }, ..Stream::default() };
         Ok(Self {
             streams: (first_qpn..first_qpn + config.qps).map(stream).collect(),
             config,
@@ -144,7 +158,8 @@ impl Traffic {
             messages: 0,
             bytes: 0,
             verified_bytes: 0,
-            latency: Histogram::new(LATENCY_DIGITS).map_err(|error| Error::new(error.to_string()))?,
+            latency: Histogram::new(LATENCY_DIGITS)
+                .map_err(|error| Error::new(error.to_string()))?,
         })
     }
 
@@ -170,15 +185,18 @@ impl Traffic {
         let LoadConfig { va, rkey, region_size, workload, size, qps, .. } = self.config;
         let offer = offer.unwrap_or_default();
         let (va, rkey) = (va.unwrap_or(offer.va), rkey.unwrap_or(offer.rkey));
-        let offered = va.checked_sub(offer.va).and_then(|skipped| u64::from(offer.size).checked_sub(skipped));
-        let least = u64::from(size) * u64::from(if workload == Workload::CmpSwap { qps } else { 1 });
+        let offered =
+            va.checked_sub(offer.va).and_then(|skipped| u64::from(offer.size).checked_sub(skipped));
+        let least =
+            u64::from(size) * u64::from(if workload == Workload::CmpSwap { qps } else { 1 });
         let assumed = self.config.va.map_or(0, |_| least);
         let size = region_size.or(offered.filter(|size| *size > 0)).unwrap_or(assumed);
 
         let place = *self.area_by_address.entry((va, rkey)).or_insert(self.areas.len());
         if place == self.areas.len() {
             let (free_slots, waiting) = Default::default();
-            let area = Area { va, rkey, size, first_user: index, users: 0, slots: 0, free_slots, waiting };
+            let area =
+                Area { va, rkey, size, first_user: index, users: 0, slots: 0, free_slots, waiting };
             self.areas.push(area);
         }
         let area = &mut self.areas[place];
@@ -204,7 +222,11 @@ impl Traffic {
             let Area { va, rkey, size: has, first_user, users, .. } = self.areas[place];
             let needed = if workload == Workload::CmpSwap { size * users } else { size };
             if has < needed {
-                return Err(self.failure(first_user, None, Problem::RegionTooSmall { has, needed }));
+                return Err(self.failure(
+                    first_user,
+                    None,
+                    Problem::RegionTooSmall { has, needed },
+                ));
             }
             let wanted = users * u64::from(self.config.depth());
             let most = if workload == Workload::Read { wanted.min(READ_SLOTS) } else { wanted };
@@ -356,7 +378,8 @@ impl Traffic {
         request: WorkRequest,
         purpose: Purpose,
     ) -> Result<Psn, LoadFailure> {
-        let (stream, packets) = (&mut self.streams[index], packet_count(request.len(), self.config.qp.mtu));
+        let (stream, packets) =
+            (&mut self.streams[index], packet_count(request.len(), self.config.qp.mtu));
         let psn = stream.next_psn;
         match self.requester.post(stream.summary.qpn, request) {
             Ok(()) => {}
@@ -371,7 +394,11 @@ impl Traffic {
     }
 
     /// Judges a completion, and posts what it makes room for.
-    pub(super) fn complete(&mut self, now: Timestamp, done: &Completion) -> Result<(), LoadFailure> {
+    pub(super) fn complete(
+        &mut self,
+        now: Timestamp,
+        done: &Completion,
+    ) -> Result<(), LoadFailure> {
         let Some(index) = self.index_of(done.qpn) else { return Ok(()) };
         if done.incoming {
             return self.receive_message(now, index, done);
@@ -440,7 +467,8 @@ impl Traffic {
         let Some(owed) = self.streams[index].owed.pop_front() else {
             // A peer may echo what nobody verifies.
             let is_harmless = self.config.workload == Workload::Send && !self.config.verify;
-            let failure = || self.failure(index, Some((message.psn, 0)), Problem::UnexpectedMessage);
+            let failure =
+                || self.failure(index, Some((message.psn, 0)), Problem::UnexpectedMessage);
             return if is_harmless { Ok(()) } else { Err(failure()) };
         };
         self.owed -= 1;

@@ -77,6 +77,14 @@ impl Qp {
         self.requests.packets_in_flight()
     }
 
+    pub(crate) fn packets_answered(&self) -> u64 {
+        self.requests.packets_answered()
+    }
+
+    pub(crate) fn awaits_retry(&self) -> bool {
+        self.requests.awaits_retry()
+    }
+
     pub(crate) fn set_congestion_control(&mut self, control: Box<dyn CongestionControl>) {
         self.requests.set_congestion_control(control);
     }

@@ -208,7 +208,8 @@ fn a_peer_that_fails_the_load_is_named() {
 
 #[test]
 fn rping_ends_a_connection_that_speaks_something_else() {
-    let mut link = simulation(Workload::Send, |_, peer| (peer.cm_qp.echo, peer.rping) = (false, true));
+    let mut link =
+        simulation(Workload::Send, |_, peer| (peer.cm_qp.echo, peer.rping) = (false, true));
     assert_eq!(failure(&mut link).1, Problem::Ended(Ending::Disconnected));
     let mut events = std::iter::from_fn(|| link.far.next_event());
     assert!(events.any(|it| matches!(it, Event::Failed { failure: Failure::NotRping, .. })));
@@ -245,9 +246,11 @@ fn a_thousand_qps_share_a_small_region_and_a_total_evenly() {
 
 #[test]
 fn qps_that_were_made_out_of_band_need_no_cm() {
-    for (transport, workload) in
-        [(Transport::Rc, Workload::Write), (Transport::Uc, Workload::Write), (Transport::Ud, Workload::Send)]
-    {
+    for (transport, workload) in [
+        (Transport::Rc, Workload::Write),
+        (Transport::Uc, Workload::Write),
+        (Transport::Ud, Workload::Send),
+    ] {
         let mut link = simulation(workload, |load, peer| {
             let mut qp = QpSettings::default();
             (qp.transport, qp.mtu, qp.echo) = (transport, 256, transport == Transport::Ud);

@@ -5,7 +5,10 @@ use ibraw_peer::NeighbourResponder;
 
 fn bytes(hex: &str) -> Vec<u8> {
     let digits: String = hex.split_whitespace().collect();
-    (0..digits.len()).step_by(2).map(|at| u8::from_str_radix(&digits[at..][..2], 16).unwrap()).collect()
+    (0..digits.len())
+        .step_by(2)
+        .map(|at| u8::from_str_radix(&digits[at..][..2], 16).unwrap())
+        .collect()
 }
 
 fn answer(question: &[u8]) -> Option<Vec<u8>> {

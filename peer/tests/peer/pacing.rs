@@ -107,3 +107,23 @@ fn pauses_are_obeyed_on_request_and_by_priority() {
     assert_eq!(bench.post([write(1)]), "");
     assert_eq!(bench.feed("pfc pfc.enable=1"), "rc-write-only 102!");
 }
+
+#[test]
+fn a_slow_peer_gets_no_more_than_it_lately_answered() {
+    let period = Duration::from_millis(100);
+    let mut bench =
+        configured(|config| (config.window, config.backlog) = (Some(200), Some(period)));
+    bench.post([write(1 << 20)]);
+    let (mut sent, mut windows) = (bench.sent.len(), vec![bench.sent.len()]);
+    for pause in [0, 0, 0, 0, 1, 1].map(|periods| periods * period) {
+        // The first four answer all that is in flight; the last two, 70 packets in a period.
+        let in_flight = *windows.last().unwrap();
+        let answered = if pause.is_zero() { in_flight } else { 70 };
+        bench.wait(pause);
+        let psn = 99 + sent - in_flight + answered;
+        bench.feed(&format!("rc-ack bth.psn={psn} ip.src=192.0.2.2 ip.dst=192.0.2.1"));
+        sent += bench.sent.len();
+        windows.push(in_flight - answered + bench.sent.len());
+    }
+    assert_eq!(windows, [64, 64, 128, 200, 200, 200, 130]);
+}

@@ -61,11 +61,12 @@ fn against_soft_roce() {
                 let target = guest.command("./ibraw-target").arg("listen").start();
                 target.wait_for("ok cm-port");
                 Outcome::Serving(target)
-            } else if step.command.starts_with("rdma_") {
+            } else if step.command.starts_with("rdma_") || step.command.starts_with("rping") {
                 Outcome::Ended(guest.shell(&step.command).finish())
             } else {
                 // One case of the suite ends in silence, which takes all of this time.
-                serve_or_finish(&*lab, step, &step.script_with(&[("run", "--within 30s")]))
+                let patience = [("run", "--within 30s"), ("load", "--ack-timeout 1s")];
+                serve_or_finish(&*lab, step, &step.script_with(&patience))
             }
         });
     }

@@ -11,7 +11,7 @@ use anyhow::{Result, bail};
 use ibraw_engine::Recorder;
 use ibraw_engine::respond::{Responder, ResponderFaults, Server, Station};
 use ibraw_packets::headers::Transport;
-use ibraw_peer::{Config, Peer, QpSettings};
+use ibraw_peer::{Config, Peer, QpSettings, RPING_PORT, ResumedRead};
 use ibraw_rawqp::PortName;
 
 use self::memory::MemoryFlags;
@@ -27,7 +27,8 @@ const EVERY_QP: &str = "Every QP";
 /// NAKs gaps, and answers ECN marks with CNPs. It runs until Ctrl-C.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-#[command(group = clap::ArgGroup::new("service").args(["cm_port", "qp"]).required(true).multiple(true))]
+#[command(group = clap::ArgGroup::new("service").args(["cm_port", "qp", "rping"]).required(true).multiple(true))]
+#[command(group = clap::ArgGroup::new("cm").args(["cm_port", "rping"]).multiple(true))]
 pub(crate) struct Args {
     /// The port: eth0 or raw:mlx5_0/1
     #[arg(short = 'i', long = "interface", value_name = "PORT")]
@@ -41,6 +42,10 @@ pub(crate) struct Args {
     #[arg(long)]
     echo: bool,
 
+    /// Be the server of rdma-core's `rping -c`, on --cm-port or else 7174
+    #[arg(long, conflicts_with_all = ["echo", "as_target"])]
+    rping: bool,
+
     /// Harm the RC frames that it sends: drop@1, dup@2..4, swap@3, delay:5ms@3, icrc=bad@1%. Or
     /// those that it receives: ignore@3, rnr@every:10, nak:remote-access@2, ignore-cm@1. To aim
     /// one, add a filter: 'ignore if rel_psn == 4 && transmission == 1'
@@ -51,7 +56,7 @@ pub(crate) struct Args {
     #[arg(short = 'w', long = "write", value_name = "FILE")]
     file: Option<PathBuf>,
 
-    /// Answer to this IP address or GID, in place of the interface's own
+    /// Answer to this IP address or GID, in place of the interface's own, and answer ARP for it
     #[arg(long = "address", value_name = "IP")]
     addresses: Vec<IpAddr>,
 
@@ -60,7 +65,7 @@ pub(crate) struct Args {
     duration: Option<Duration>,
 
     /// Stop when this many connections have ended
-    #[arg(short = 'c', long = "count", value_name = "N", requires = "cm_port", value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(short = 'c', long = "count", value_name = "N", requires = "cm", value_parser = clap::value_parser!(u64).range(1..))]
     connections: Option<u64>,
 
     /// Stand in for `ibraw-target listen`, so that the conformance suite can run against it
@@ -122,6 +127,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "CODE", help_heading = EVERY_QP, value_parser = flags::number::<u8>)]
     rnr_timer: Option<u8>,
 
+    /// The packet with which the response to a resumed READ starts
+    #[arg(long, value_name = "PACKET", default_value = "first", help_heading = EVERY_QP, ignore_case = true)]
+    resumed_read: Resumption,
+
     /// The shortest time between two CNPs [default: 50us]
     #[arg(long, value_name = "TIME", help_heading = EVERY_QP, value_parser = flags::duration)]
     cnp_interval: Option<Duration>,
@@ -132,26 +141,40 @@ pub(crate) struct Args {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum QpType {
+pub(super) enum QpType {
     Rc,
     Uc,
     Ud,
+}
+
+impl From<QpType> for Transport {
+    fn from(kind: QpType) -> Self {
+        match kind {
+            QpType::Rc => Self::Rc,
+            QpType::Uc => Self::Uc,
+            QpType::Ud => Self::Ud,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Resumption {
+    First,
+    Middle,
 }
 
 const EXAMPLES: &str = "\
 Examples:
   ibraw respond -i eth0 --cm-port 7174 --echo
   ibraw respond -i eth0 --cm-port 7174 --echo --fault drop@1 -w exchange.pcap
+  ibraw respond -i eth0 --rping
   ibraw respond -i eth0 --qp 0x11 --peer-qp 0x22 --va 0x1000 --rkey 0x55 --save region.bin
   ibraw respond -i eth0 --qp 0x11 --peer-qp 0x22 --fault rnr@3 --fault nak:remote-access@10";
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
     let seed = flags::seed(args.seed);
     let mut config = args.config(seed)?;
-    let mut faults = ResponderFaults::new(seed, config.cm_qp.rnr_timer);
-    for text in &args.faults {
-        faults.add(text).map_err(|error| Located::in_flag(error, "--fault", text))?;
-    }
+    let faults = faults(&args.faults, seed, config.cm_qp.rnr_timer)?;
     let recorder = args.file.as_ref().map(|path| Recorder::new(path, job())).transpose()?;
     let destination = args.memory.open_destination()?;
     config.validate()?;
@@ -176,6 +199,14 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     Ok(Outcome::Done)
 }
 
+pub(super) fn faults(texts: &[String], seed: u64, rnr_timer: u8) -> Result<ResponderFaults> {
+    let mut faults = ResponderFaults::new(seed, rnr_timer);
+    for text in texts {
+        faults.add(text).map_err(|error| Located::in_flag(error, "--fault", text))?;
+    }
+    Ok(faults)
+}
+
 impl Args {
     fn config(&self, seed: u64) -> Result<Config> {
         let mut config = Config::default();
@@ -183,8 +214,12 @@ impl Args {
         (every.echo, every.receives) = (self.echo, self.receives);
         every.pkey = self.pkey.unwrap_or(every.pkey);
         every.rnr_timer = self.rnr_timer.unwrap_or(every.rnr_timer);
+        if self.resumed_read == Resumption::Middle {
+            every.resumed_read = ResumedRead::Middle;
+        }
         config.qp = self.qp.map(|qpn| self.given_qp(qpn, config.cm_qp)).transpose()?;
-        (config.cm_port, config.cm_psn) = (self.cm_port, self.psn);
+        config.cm_port = self.cm_port.or(self.rping.then_some(RPING_PORT));
+        (config.rping, config.cm_psn) = (self.rping, self.psn);
         (config.as_target, config.seed) = (self.as_target, seed);
         config.cnp_interval = self.cnp_interval.or(config.cnp_interval).filter(|_| !self.no_cnp);
         config.region = self.memory.region()?;
@@ -192,11 +227,7 @@ impl Args {
     }
 
     fn given_qp(&self, qpn: u32, mut qp: QpSettings) -> Result<QpSettings> {
-        qp.transport = match self.transport {
-            None | Some(QpType::Rc) => Transport::Rc,
-            Some(QpType::Uc) => Transport::Uc,
-            Some(QpType::Ud) => Transport::Ud,
-        };
+        qp.transport = self.transport.map_or(Transport::Rc, Transport::from);
         match (qp.transport, self.peer_qp, self.qkey) {
             (Transport::Ud, Some(_), _) => {
                 bail!("a UD QP answers any sender's QP; leave out --peer-qp")

@@ -130,6 +130,15 @@ impl SendQueue {
         self.next - self.acknowledged
     }
 
+    pub(super) fn packets_answered(&self) -> u64 {
+        self.acknowledged
+    }
+
+    /// Whether it has gone back after a loss, and sent nothing since.
+    pub(super) fn awaits_retry(&self) -> bool {
+        self.retries > 0 && self.packets_in_flight() == 0
+    }
+
     /// Queues a request that has been validated.
     pub(super) fn post(&mut self, request: WorkRequest, echo: Option<Charge>) {
         let (first, receives_before) = (self.posted, self.receives_posted);
