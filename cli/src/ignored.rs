@@ -27,7 +27,8 @@ pub(crate) fn warn(root: &Command, matches: &ArgMatches) {
 impl Given<'_> {
     fn why_ignored(&self, flag: &Arg) -> Option<String> {
         // A heading such as "On a mad: port" names the routes that its flags are for.
-        let route = self.route();
+        let is_selftests_peer = self.command.get_name() == "selftest" && self.has("peer");
+        let route = self.route_of(if is_selftests_peer { "peer" } else { "interface" });
         if let Some(routes) = flag.get_help_heading().and_then(|it| it.strip_prefix("On "))
             && route.as_ref().is_none_or(|route| !routes.split([' ', ',']).any(|it| it == route))
         {
@@ -39,7 +40,8 @@ impl Given<'_> {
         let has_outlet = route.is_some() || self.has("write");
         let when = match (self.command.get_name(), flag.get_long()?) {
             (_, "threads" | "ring-size") if route == Some("mad:") => "on a mad: port",
-            (_, "all") if matches!(route, Some("mad:" | "ud:")) => {
+            (_, "threads") if matches!(route, Some("rc:" | "uc:")) => "on a port with one QP",
+            (_, "all") if matches!(route, Some("mad:" | "ud:" | "sniff:")) => {
                 "on a port that is sent only RDMA"
             }
             ("send" | "replay", "ud-qkey" | "ud-pkey") => {
@@ -77,7 +79,8 @@ impl Given<'_> {
     }
 
     fn prints_colour(&self) -> bool {
-        let prints_unasked = self.route().map_or(!self.has("write"), |route| route == "mad:");
+        let prints_unasked =
+            self.route().map_or(!self.has("write"), |route| route == "mad:" || route == "rc:");
         let is_tree_by_default = self.command.get_name() == "send" && prints_unasked;
         let is_tree = self.value("format").map_or(is_tree_by_default, |format| format == "tree");
         (is_tree && !self.has("fields")) || self.has("explain-icrc")
@@ -85,7 +88,11 @@ impl Given<'_> {
 
     /// The port's prefix, such as `mad:`; empty for a plain interface.
     fn route(&self) -> Option<String> {
-        let port = self.value("interface")?;
+        self.route_of("interface")
+    }
+
+    fn route_of(&self, long: &str) -> Option<String> {
+        let port = self.value(long)?;
         Some(port[..port.find(':').map_or(0, |colon| colon + 1)].to_owned())
     }
 

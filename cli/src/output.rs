@@ -9,6 +9,7 @@ use ibraw_packets::language::Rate;
 use ibraw_rawqp::{Options, PortName};
 
 use crate::port::mad::MadFlags;
+use crate::port::requests::RequestFlags;
 use crate::port::ud::UdFlags;
 use crate::print::PrintFlags;
 use crate::report::{self, counted};
@@ -19,7 +20,7 @@ const DEFAULT_MAD_RETRIES: u32 = 2;
 
 #[derive(clap::Args)]
 pub(crate) struct OutputFlags {
-    /// Send on a port: eth0, xdp:eth0, raw:mlx5_0/1, ud:mlx5_0/1, mad:mlx4_0/1 or ipath:0/1
+    /// Send on a port: eth0, xdp:eth0, raw:mlx5_0/1, rc:, uc:, ud:, mad: or ipath:0/1
     #[arg(short = 'i', long = "interface", value_name = "PORT")]
     pub(crate) port: Option<PortName>,
 
@@ -48,6 +49,9 @@ pub(crate) struct OutputFlags {
     print: PrintFlags,
 
     #[command(flatten)]
+    requests: RequestFlags,
+
+    #[command(flatten)]
     mad: MadFlags,
 
     #[command(flatten)]
@@ -59,8 +63,8 @@ impl OutputFlags {
     pub(crate) fn open(&self, seed: u64, format: Format, is_endless: bool) -> Result<Output> {
         let faults = flags::faults(&self.faults, seed)?;
         let recorder = self.file.as_ref().map(|path| Recorder::new(path, job())).transpose()?;
-        let is_mad = matches!(self.port, Some(PortName::Mad { .. }));
-        let prints_unasked = is_mad || (self.port.is_none() && recorder.is_none());
+        let has_replies = matches!(self.port, Some(PortName::Mad { .. } | PortName::Rc { .. }));
+        let prints_unasked = has_replies || (self.port.is_none() && recorder.is_none());
         let printer = self.print.beside(self.file.as_deref(), prints_unasked, format)?;
         let has_file = recorder.as_ref().is_some_and(|file| !file.is_stdout());
         if has_file || (self.port.is_some() && !is_endless) {
@@ -76,6 +80,7 @@ impl OutputFlags {
             options.mad.retries = DEFAULT_MAD_RETRIES;
             self.mad.apply(&mut options);
             self.ud.apply(&mut options);
+            self.requests.apply(&mut options);
             output = output.open_port(name, &options, self.threads)?;
         }
         stop::catch_signals()?;

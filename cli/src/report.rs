@@ -111,6 +111,7 @@ pub(crate) fn with_flags(message: impl fmt::Display) -> String {
         ("`MadOptions::as_sm`", "--as-sm"),
         ("`MadOptions::listeners`", "--class"),
         ("`MadOptions::raw_rmpp`", "--raw-rmpp"),
+        ("`SniffOptions::allow_firmware_command`", "--allow-firmware-command"),
         ("`UdOptions::first_psn`", "--ud-psn"),
         ("`UdOptions::pkey`", "--ud-pkey"),
         ("`UdOptions::qkey`", "--ud-qkey"),

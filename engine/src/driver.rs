@@ -226,6 +226,10 @@ impl<P: Participant> Driver<P> {
 impl<P: Participant> Seat<P> {
     #[inline]
     fn take(&mut self, now: Timestamp, frame: Record<'_>) -> Result<()> {
+        // An endpoint gets an outgoing frame only when the host's kernel has answered in its place.
+        if frame.direction == Some(ibraw_packets::Direction::Outbound) {
+            return self.recorder.iter_mut().try_for_each(|file| file.write(frame.at(now)));
+        }
         self.traffic.received += 1;
         self.participant.receive(now, frame, &mut self.leaving);
         match &mut self.recorder {

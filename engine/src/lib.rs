@@ -22,9 +22,13 @@
 pub mod capture;
 pub mod check;
 mod decode;
+#[cfg(target_os = "linux")]
+pub mod devices;
 mod driver;
 mod error;
 mod event;
+#[cfg(target_os = "linux")]
+pub mod extcap;
 mod fault_stage;
 mod files;
 mod header_files;

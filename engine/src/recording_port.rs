@@ -23,7 +23,9 @@ impl RecordingPort {
     pub fn new(port: Box<dyn Port>, recorder: Option<Recorder>, job: &Job) -> Self {
         // A script may work out the name of a payload file as it runs.
         job.files().has_late_inputs = true;
-        Self { port, recorder, job: job.clone(), notes_emitted: 0, time: Timestamp(0) }
+        let mut notes_emitted = 0;
+        job.emit_notes(&*port, &mut notes_emitted);
+        Self { port, recorder, job: job.clone(), notes_emitted, time: Timestamp(0) }
     }
 
     /// Closes the recording, which is an empty capture if no frame passed. Dropping the port
@@ -61,6 +63,10 @@ impl Port for RecordingPort {
 
     fn flush(&mut self) -> Result<(), Error> {
         self.port.flush()
+    }
+
+    fn completions(&self) -> &[ibraw_rawqp::connected::Completion] {
+        self.port.completions()
     }
 
     fn receive(

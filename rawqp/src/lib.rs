@@ -4,6 +4,7 @@
 //! [`memory`] has a connected pair for unit tests.
 #![allow(unsafe_code, reason = "this crate is the project's one home for system calls and FFI")]
 
+pub mod connected;
 #[cfg(target_os = "linux")]
 pub mod devices;
 mod error;
@@ -17,6 +18,7 @@ mod name;
 mod options;
 mod poll;
 mod port;
+pub mod sniff;
 #[cfg(target_os = "linux")]
 mod socket;
 pub mod ud;
@@ -41,6 +43,10 @@ pub fn open(name: &PortName, options: &Options) -> Result<Box<dyn Port>, Error> 
         PortName::Xdp(interface) => xdp::open(interface, options),
         PortName::Raw { device, port } => verbs::open_raw(device, *port, options),
         PortName::Ud { device, port } => verbs::open_ud(device, *port, options),
+        PortName::Rc { .. } | PortName::Uc { .. } => {
+            Ok(Box::new(connected::ConnectedPort::open(name, options)?))
+        }
+        PortName::Sniff { device, port } => verbs::sniff::open(device, *port, options),
         PortName::Mad { device, port } => mad::open(device, *port, options),
         PortName::Ipath { unit, port } => ipath::open(*unit, *port, options),
     }

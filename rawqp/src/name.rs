@@ -41,6 +41,42 @@ pub enum PortName {
         /// Its port, from 1.
         port: u8,
     },
+    /// `sniff:mlx5_0/1`: a copy of all native InfiniBand frames of a ConnectX's port.
+    Sniff {
+        /// The HCA.
+        device: String,
+        /// Its port, from 1.
+        port: u8,
+    },
+    /// `rc:mlx5_0/1`: an ordinary RC QP.
+    Rc {
+        /// The HCA.
+        device: String,
+        /// Its port, from 1.
+        port: u8,
+    },
+    /// `uc:mlx5_0/1`: an ordinary UC QP.
+    Uc {
+        /// The HCA.
+        device: String,
+        /// Its port, from 1.
+        port: u8,
+    },
+}
+
+impl PortName {
+    /// The HCA and its port, for a route that names them.
+    pub fn hca(&self) -> Option<(&str, u8)> {
+        match self {
+            Self::Raw { device, port }
+            | Self::Ud { device, port }
+            | Self::Mad { device, port }
+            | Self::Sniff { device, port }
+            | Self::Rc { device, port }
+            | Self::Uc { device, port } => Some((device, *port)),
+            Self::Interface(_) | Self::Xdp(_) | Self::Ipath { .. } => None,
+        }
+    }
 }
 
 impl FromStr for PortName {
@@ -49,8 +85,8 @@ impl FromStr for PortName {
     fn from_str(text: &str) -> Result<Self, Error> {
         let bad = |cause: &str| {
             Error::new(ErrorKind::BadName, format!("`{}` {cause}", text.escape_debug())).with_fix(
-                "ports look like eth0, xdp:eth0, raw:mlx5_0/1, ud:mlx5_0/1, mad:mlx4_0/1 or \
-                 ipath:0/1, and `ibraw devices` lists this machine's",
+                "ports look like eth0, xdp:eth0, raw:mlx5_0/1, sniff:mlx5_0/1, rc:mlx5_0/1, \
+                 uc:mlx5_0/1, ud:mlx5_0/1, mad:mlx4_0/1 or ipath:0/1, and `ibraw devices` lists this machine's",
             )
         };
         let (route, target) = text.split_once(':').unwrap_or(("", text));
@@ -66,6 +102,9 @@ impl FromStr for PortName {
             "xdp" => Self::Xdp(target.to_owned()),
             "raw" => Self::Raw { device, port: port()? },
             "ud" => Self::Ud { device, port: port()? },
+            "rc" => Self::Rc { device, port: port()? },
+            "uc" => Self::Uc { device, port: port()? },
+            "sniff" => Self::Sniff { device, port: port()? },
             "mad" => Self::Mad { device, port: port()? },
             "ipath" => Self::Ipath {
                 unit: device.parse().map_err(|_| bad("has no unit number"))?,
@@ -83,6 +122,9 @@ impl fmt::Display for PortName {
             Self::Xdp(interface) => write!(out, "xdp:{interface}"),
             Self::Raw { device, port } => write!(out, "raw:{device}/{port}"),
             Self::Ud { device, port } => write!(out, "ud:{device}/{port}"),
+            Self::Rc { device, port } => write!(out, "rc:{device}/{port}"),
+            Self::Uc { device, port } => write!(out, "uc:{device}/{port}"),
+            Self::Sniff { device, port } => write!(out, "sniff:{device}/{port}"),
             Self::Mad { device, port } => write!(out, "mad:{device}/{port}"),
             Self::Ipath { unit, port } => write!(out, "ipath:{unit}/{port}"),
         }

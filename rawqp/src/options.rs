@@ -1,6 +1,8 @@
 //! How a port is opened.
 
+use crate::connected::ConnectedOptions;
 use crate::mad::MadOptions;
+use crate::sniff::SniffOptions;
 use crate::ud::UdOptions;
 
 /// What a port is opened for. Start from one of the constructors and change fields.
@@ -29,6 +31,10 @@ pub struct Options {
     pub mad: MadOptions,
     /// Settings of the `ud:` route.
     pub ud: UdOptions,
+    /// Settings of the `rc:` and `uc:` routes.
+    pub connected: ConnectedOptions,
+    /// Settings of the `sniff:` route.
+    pub sniff: SniffOptions,
 }
 
 impl Options {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use ibraw_packets::{Batch, Link, Record, Route, RouteQuery};
 
+use crate::connected::Completion;
 use crate::{Error, ErrorKind, PollHandle};
 
 /// Takes and gives batches of frames.
@@ -11,12 +12,24 @@ pub trait Port: Send {
     /// What the port is and what it can put on the wire.
     fn info(&self) -> &PortInfo;
 
+    /// The refusal that [`Port::send`] would give one of these frames for its size, link type or
+    /// headers. Nothing is sent, and a port may refuse more when it does send.
+    fn admit(&self, _frames: &Batch) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Posts the frames in order, waiting while the queue is full.
     fn send(&mut self, frames: &Batch) -> Result<(), Error>;
 
     /// Waits until every posted frame has left.
     fn flush(&mut self) -> Result<(), Error> {
         Ok(())
+    }
+
+    /// What became of the requests of the last [`Port::send`], on a port that learns it: `rc:` and
+    /// `uc:`.
+    fn completions(&self) -> &[Completion] {
+        &[]
     }
 
     /// Waits up to `wait` for frames, hands over those that are ready, and returns their number.
@@ -54,12 +67,20 @@ impl<P: Port + ?Sized> Port for Box<P> {
         (**self).info()
     }
 
+    fn admit(&self, frames: &Batch) -> Result<(), Error> {
+        (**self).admit(frames)
+    }
+
     fn send(&mut self, frames: &Batch) -> Result<(), Error> {
         (**self).send(frames)
     }
 
     fn flush(&mut self) -> Result<(), Error> {
         (**self).flush()
+    }
+
+    fn completions(&self) -> &[Completion] {
+        (**self).completions()
     }
 
     fn receive(

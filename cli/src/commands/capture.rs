@@ -14,17 +14,18 @@ use ibraw_packets::language::Word;
 use ibraw_rawqp::{Options, PortName};
 
 use crate::port::mad::ListenFlags;
+use crate::port::sniff::SniffFlags;
 use crate::port::ud::UdFlags;
 use crate::print::PrintFlags;
 use crate::report::{self, counted};
 use crate::stdout::{self, OtherWork};
-use crate::{Outcome, flags, job, port, stop};
+use crate::{Outcome, flags, job, stop};
 
 /// Print or record the RDMA traffic on a port
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// Where to listen: eth0, raw:mlx5_0/1, ud:mlx5_0/1 or mad:mlx4_0/1
+    /// Where to listen: eth0, raw:mlx5_0/1, sniff:mlx5_0/1, ud:mlx5_0/1 or mad:mlx4_0/1
     #[arg(short = 'i', long = "interface", value_name = "PORT")]
     port: PortName,
 
@@ -70,6 +71,9 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     ud: UdFlags,
+
+    #[command(flatten)]
+    sniff: SniffFlags,
 }
 
 #[derive(clap::Args)]
@@ -136,6 +140,7 @@ impl Args {
         options.ring_bytes = self.ring_size;
         self.mad.apply(&mut options);
         self.ud.apply(&mut options);
+        self.sniff.apply(&mut options);
         options
     }
 
@@ -208,7 +213,6 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
         let has_end = args.count.is_some() || args.duration.is_some() || capture.trigger.is_some();
         stdout::outlive(if has_end { OtherWork::Finite } else { OtherWork::Endless });
     }
-    port::explain_bypass(&args.port);
     let mut port = ibraw_rawqp::open(&args.port, &args.options())?;
     stop::catch_signals()?;
     let captured = capture.run(port.as_mut(), recorder, printer, job())?;

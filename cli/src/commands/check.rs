@@ -13,6 +13,7 @@ use ibraw_packets::Link;
 use ibraw_rawqp::{Options, Port, PortName};
 
 use crate::port::mad::ListenFlags;
+use crate::port::sniff::SniffFlags;
 use crate::port::ud::UdFlags;
 use crate::stdout::{self, OtherWork, Stdout};
 use crate::{Outcome, flags, job, port, progress, report, stop};
@@ -25,7 +26,7 @@ pub(crate) struct Args {
     #[arg(required_unless_present = "port")]
     file: Option<PathBuf>,
 
-    /// Check live until Ctrl-C: eth0, raw:mlx5_0/1, ud:mlx5_0/1 or mad:mlx4_0/1
+    /// Check live until Ctrl-C: eth0, raw:mlx5_0/1, sniff:mlx5_0/1, ud:mlx5_0/1 or mad:mlx4_0/1
     #[arg(short = 'i', long = "interface", value_name = "PORT", conflicts_with_all = ["file", "link"])]
     port: Option<PortName>,
 
@@ -95,6 +96,9 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     ud: UdFlags,
+
+    #[command(flatten)]
+    sniff: SniffFlags,
 }
 
 const EXAMPLES: &str = "\
@@ -244,7 +248,7 @@ impl Source {
         options.ring_bytes = args.ring_size;
         args.mad.apply(&mut options);
         args.ud.apply(&mut options);
-        port::explain_bypass(name);
+        args.sniff.apply(&mut options);
         Ok(Self::Port(ibraw_rawqp::open(name, &options)?))
     }
 }

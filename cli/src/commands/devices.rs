@@ -1,12 +1,5 @@
 //! `ibraw devices`.
 
-#[cfg(target_os = "linux")]
-mod json;
-#[cfg(target_os = "linux")]
-mod machine;
-#[cfg(target_os = "linux")]
-mod text;
-
 use crate::Outcome;
 
 const EXAMPLES: &str = "\
@@ -32,11 +25,17 @@ enum Format {
 
 #[cfg(target_os = "linux")]
 pub(crate) fn run(args: Args) -> anyhow::Result<Outcome> {
-    let machine = machine::Machine::survey();
+    let machine = ibraw_engine::devices::Machine::survey().worded(
+        |route| {
+            let flag = if route.needs_firmware_command { " --allow-firmware-command" } else { "" };
+            format!("-i {}{flag}", route.name)
+        },
+        |obstacle| crate::report::with_flags(obstacle),
+    );
     let mut out = String::new();
     match args.format {
-        Format::Text => text::print(&machine, &mut out),
-        Format::Json => json::print(&machine, &mut out),
+        Format::Text => machine.write_text(&mut out),
+        Format::Json => machine.write_json(&mut out),
     }?;
     crate::print::stdout(&out)?;
     Ok(Outcome::Done)

@@ -5,6 +5,7 @@ mod check;
 mod completions;
 mod decode;
 mod devices;
+mod extcap;
 mod fields;
 mod io;
 mod load;
@@ -30,6 +31,7 @@ pub(crate) enum Command {
     Load(load::Args),
     Devices(devices::Args),
     Selftest(selftest::Args),
+    Extcap(extcap::Args),
     Fields(fields::Args),
     Completions(completions::Args),
     Man(man::Args),
@@ -49,6 +51,7 @@ impl Command {
             Self::Load(args) => load::run(args),
             Self::Devices(args) => devices::run(args),
             Self::Selftest(args) => selftest::run(args),
+            Self::Extcap(args) => extcap::run(args),
             Self::Fields(args) => fields::run(args),
             Self::Completions(args) => completions::run(args),
             Self::Man(args) => man::run(args),

@@ -12,6 +12,7 @@ use ibraw_script::limits::MAX_SCRIPT_BYTES;
 use ibraw_script::{Error, ErrorKind, Session, TestCase, TestPlan, suite};
 
 use crate::port::mad::{ListenFlags, MadFlags};
+use crate::port::requests::RequestFlags;
 use crate::port::ud::UdFlags;
 use crate::report::{self, Located};
 use crate::{Outcome, flags, job, print, stop};
@@ -29,7 +30,7 @@ pub(crate) struct Args {
     #[arg(value_name = "SCRIPT", required_unless_present_any = ["suite", "list", "export"])]
     scripts: Vec<PathBuf>,
 
-    /// The port to talk on: eth0, raw:mlx5_0/1, mad:mlx4_0/1 or ud:mlx5_0/1
+    /// The port to talk on: eth0, raw:mlx5_0/1, rc:mlx5_0/1, mad:mlx4_0/1 or ud:mlx5_0/1
     #[arg(short = 'i', long = "interface", value_name = "PORT")]
     port: Option<PortName>,
 
@@ -77,6 +78,9 @@ pub(crate) struct Args {
     /// Write the cases and the source of ibraw-target to a folder
     #[arg(long, value_name = "FOLDER", conflicts_with = "scripts", help_heading = SUITE)]
     export: Option<PathBuf>,
+
+    #[command(flatten)]
+    requests: RequestFlags,
 
     #[command(flatten)]
     mad: MadFlags,
@@ -175,6 +179,7 @@ impl Args {
         self.mad.apply(&mut options);
         self.listen.apply(&mut options);
         self.ud.apply(&mut options);
+        self.requests.apply(&mut options);
         options
     }
 

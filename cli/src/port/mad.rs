@@ -1,7 +1,5 @@
 //! Flags of the `mad:` route.
 
-use std::time::Duration;
-
 use ibraw_packets::language::{self, Word};
 use ibraw_packets::layout::FieldPath;
 use ibraw_packets::mad::{Class, Mad, Method};
@@ -15,14 +13,6 @@ const HEADING: &str = "On a mad: port";
 
 #[derive(clap::Args)]
 pub(crate) struct MadFlags {
-    /// How long each try of a request waits for its reply [default: 1s]
-    #[arg(long, value_name = "TIME", value_parser = timeout, help_heading = HEADING)]
-    timeout: Option<Duration>,
-
-    /// How often to send an unanswered request again [default: 2; in a script 0]
-    #[arg(long, value_name = "N", value_parser = flags::number::<u16>, help_heading = HEADING)]
-    retries: Option<u16>,
-
     /// How many requests are in flight at once [default: 32]
     #[arg(long, value_name = "N", value_parser = window, help_heading = HEADING)]
     window: Option<usize>,
@@ -40,8 +30,6 @@ impl MadFlags {
     /// Changes the settings that were given.
     pub(crate) fn apply(&self, options: &mut Options) {
         let mad = &mut options.mad;
-        mad.timeout = self.timeout.unwrap_or(mad.timeout);
-        mad.retries = self.retries.map_or(mad.retries, u32::from);
         mad.window = self.window.unwrap_or(mad.window);
         mad.allow_set = self.allow_set;
         mad.raw_rmpp = self.raw_rmpp;
@@ -83,13 +71,6 @@ impl ListenFlags {
             }
         }
         options.mad.as_sm = self.as_sm;
-    }
-}
-
-fn timeout(text: &str) -> Result<Duration, Diagnostic> {
-    match flags::duration(text)? {
-        Duration::ZERO => Err(Diagnostic::new(0..text.len(), "with no time, every reply is lost")),
-        time => Ok(time),
     }
 }
 

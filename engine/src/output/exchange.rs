@@ -127,6 +127,10 @@ impl Sender for Exchange {
         &mut self.port
     }
 
+    fn takes_only_mads(&self) -> bool {
+        true
+    }
+
     fn is_exchange(&self) -> bool {
         true
     }

@@ -1,5 +1,6 @@
 //! Where composed and replayed frames go: through a rate and faults to a port, a file and text.
 
+mod connected;
 #[cfg(target_os = "linux")]
 mod exchange;
 mod outlets;
@@ -26,7 +27,7 @@ use crate::{Event, Job, Recorder, Result, Written};
 
 /// Takes batches of frames through a rate and faults, to any of a port, a file and a printer.
 ///
-/// The file and the printer get what the port has sent. A `mad:` port is different: the frames are
+/// The file and the printer get what the port has sent. A `mad:` or `rc:` port is different: the frames are
 /// requests, the printer gets their replies, and the file gets both.
 pub struct Output {
     job: Job,
@@ -68,7 +69,7 @@ pub struct Sent {
     pub stopped: bool,
     /// The file.
     pub written: Option<Written>,
-    /// What became of the requests, on a `mad:` port.
+    /// What became of the requests, on a `mad:` or `rc:` port.
     pub requests: Option<Requests>,
 }
 
@@ -119,7 +120,7 @@ impl Output {
     }
 
     /// Opens a port, and sends the frames on it from so many `threads`. Each QP's frames stay on
-    /// one thread, and so in order. A `mad:` port always has one.
+    /// one thread, and so in order. A `mad:`, `rc:` or `uc:` port always has one.
     pub fn open_port(self, name: &PortName, options: &Options, threads: u32) -> Result<Self> {
         let mut options = options.clone();
         #[cfg(target_os = "linux")]
@@ -133,7 +134,11 @@ impl Output {
             options.queue = queue;
             ibraw_rawqp::open(name, &options)
         };
-        if threads <= 1 {
+        if let PortName::Rc { .. } = name {
+            let exchange = connected::RcExchange::new(open(0)?, &self.job);
+            return self.with_sender(Box::new(exchange));
+        }
+        if threads <= 1 || matches!(name, PortName::Uc { .. }) {
             return self.with_port(open(0)?);
         }
         let ports = (0..threads).map(open).collect::<Result<_, _>>()?;
@@ -170,7 +175,7 @@ impl Output {
 
     /// Whether the port takes management requests and nothing else.
     pub(crate) fn takes_only_requests(&self) -> bool {
-        self.sinks.port.as_ref().is_some_and(|port| port.sender.is_exchange())
+        self.sinks.port.as_ref().is_some_and(|port| port.sender.takes_only_mads())
     }
 
     /// Says that the frames come from a capture, and so were first sent from another port.

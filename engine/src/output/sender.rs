@@ -18,6 +18,10 @@ pub(super) trait Sender: Send {
         false
     }
 
+    fn takes_only_mads(&self) -> bool {
+        false
+    }
+
     /// Says that the frames come from a capture.
     fn expect_recorded(&mut self) {}
 

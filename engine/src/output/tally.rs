@@ -11,15 +11,15 @@ use ibraw_rawqp::mad::MadOptions;
 use crate::print::counted;
 
 /// Failures of one sort that are named one by one. A sweep of LIDs has thousands.
-const MAX_NAMED: u64 = 10;
+pub(super) const MAX_NAMED: u64 = 10;
 
-/// What became of the requests on a `mad:` port. It prints as one line of totals.
+/// What became of the requests on a `mad:` or `rc:` port. It prints as one line of totals.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Requests {
     /// Drew a reply with a good status.
     pub succeeded: u64,
-    /// Drew an error status.
+    /// Drew an error status or a NAK.
     pub refused: u64,
     /// Drew a table that a fabric without RMPP cut after one MAD.
     pub cut: u64,

@@ -7,7 +7,10 @@ use ibraw_rawqp::{Port, PortName};
 use super::compare::{Case, Fate};
 use crate::{Error, Host, Job, Result};
 
-/// A name and a line. Each goes to a QP number that no card hands out, from documentation addresses.
+/// A QP number that no card hands out.
+pub(super) const NO_QP: u32 = 0xff_fff0;
+
+/// A name and a line. Each goes to [`NO_QP`], from documentation addresses.
 const WHOLE_FRAMES: &[(&str, &str)] = &[
     ("RoCE v2, IPv4", "rc-write-only reth.va=0x1000 reth.rkey=0x22 payload=count:64"),
     ("RoCE v2, IPv6", "rc-send-only ip.dst=2001:db8::2 ip.flow=0x12345 payload=count:64"),
@@ -48,7 +51,7 @@ pub(super) fn whole_frames(sender: &mut dyn Port, peer: &mut dyn Port) -> Result
         let name = &port.info().name;
         mac.ok_or_else(|| Error::Invalid(format!("{name} has no interface to take its MAC from")))
     };
-    let addresses = format!("eth.src={} eth.dst={} bth.dest_qp=0xfffff0", mac(sender)?, mac(peer)?);
+    let addresses = format!("eth.src={} eth.dst={} bth.dest_qp={NO_QP}", mac(sender)?, mac(peer)?);
     let case = |(number, (name, line)): (u32, &(&str, &str))| {
         let common = format!("{addresses} bth.psn={}", number * 0x01_0101);
         let frame = build(line, &common, 0, &mut Offline);
@@ -99,15 +102,17 @@ fn build(
     Ok(frames.iter().flat_map(|record| record.bytes).copied().collect())
 }
 
-/// One address of each kind that a `ud:` port has: its name, and the words that lead there.
+/// One address of each kind that an HCA's port has: its name, and the words that lead there.
 #[cfg(target_os = "linux")]
-fn destinations(peer: &PortName) -> Result<std::collections::BTreeMap<&'static str, String>> {
+pub(super) fn destinations(
+    peer: &PortName,
+) -> Result<std::collections::BTreeMap<&'static str, String>> {
     use ibraw_packets::Wire;
 
-    let PortName::Ud { device, port } = peer else {
-        return Err(Error::Invalid(format!("{peer} is no ud: port")));
+    let Some((device, port)) = peer.hca() else {
+        return Err(Error::Invalid(format!("{peer} is no port of an HCA")));
     };
-    let port = ibraw_rawqp::devices::hca_port(device, *port)?;
+    let port = ibraw_rawqp::devices::hca_port(device, port)?;
     let lid = port.lid;
     let local = (lid != 0).then(|| ("local", format!("lrh.dlid={lid}")));
     // Of each kind the last stays, so a link-local address is used only if there is no other.

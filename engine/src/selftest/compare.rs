@@ -19,6 +19,9 @@ pub(super) enum Fate {
     /// The nearest thing that arrived.
     Altered(Vec<u8>),
     Intact,
+    /// A request ended otherwise than it must, as these words say.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    Failed(String),
     /// The port refused to send it.
     Skipped(String),
 }
@@ -100,7 +103,8 @@ fn contents(record: Record<'_>) -> Vec<u8> {
 
 /// Credits a frame to the case that it is nearest to. Other traffic is near to none.
 pub(super) fn account_for(cases: &mut [Case], record: Record<'_>) {
-    let arrived = if record.reconstructed { contents(record) } else { record.bytes.to_vec() };
+    let arrived =
+        if cases.iter().all(|case| !case.whole) { contents(record) } else { record.bytes.to_vec() };
     let Some(case) = cases.iter_mut().min_by_key(|case| case.distance(&arrived)) else { return };
     let distance = case.distance(&arrived);
     case.fate = match &case.fate {

@@ -3,11 +3,14 @@
 mod cases;
 mod compare;
 mod report;
+#[cfg(target_os = "linux")]
+mod requests;
 
 use std::fmt;
 use std::time::{Duration, Instant};
 
 use ibraw_packets::{Batch, Record};
+use ibraw_rawqp::sniff::SniffOptions;
 use ibraw_rawqp::{Controls, ErrorKind, Options, Port, PortName};
 
 use self::compare::{Case, Fate};
@@ -25,7 +28,36 @@ pub struct Selftest {
 impl Selftest {
     /// Sends on `name`, and waits up to `wait` for the frames on `peer_name`, which may be the same.
     pub fn run(name: &PortName, peer_name: &PortName, wait: Duration, job: &Job) -> Result<Self> {
+        Self::run_with(name, peer_name, &SniffOptions::default(), wait, job)
+    }
+
+    /// As [`Self::run`], with the settings of a `sniff:` peer.
+    pub fn run_with(
+        name: &PortName,
+        peer_name: &PortName,
+        sniff: &SniffOptions,
+        wait: Duration,
+        job: &Job,
+    ) -> Result<Self> {
         match (name, peer_name) {
+            #[cfg(target_os = "linux")]
+            (PortName::Rc { .. }, PortName::Rc { .. })
+            | (PortName::Uc { .. }, PortName::Uc { .. }) => {
+                let cases = requests::run(name, peer_name, wait, job)?;
+                let (sender, peer) = (name.clone(), peer_name.clone());
+                return Ok(Self { sender, peer, notes: Vec::new(), cases, dropped: None });
+            }
+            (PortName::Rc { .. } | PortName::Uc { .. }, _)
+            | (_, PortName::Rc { .. } | PortName::Uc { .. }) => {
+                return Err(Error::Invalid(
+                    "rc: is tested against rc:, and uc: against uc:".to_owned(),
+                ));
+            }
+            (PortName::Sniff { device, port }, _) => {
+                return Err(Error::Invalid(format!(
+                    "{name} only receives: send on the route `ud:{device}/{port}`, with {name} as the peer"
+                )));
+            }
             (PortName::Mad { .. }, _) | (_, PortName::Mad { .. }) => {
                 return Err(Error::NoFramesOnMad);
             }
@@ -35,15 +67,19 @@ impl Selftest {
             _ => {}
         }
         let mut listening = Options::monitor();
-        listening.all_traffic = true;
+        (listening.all_traffic, listening.sniff) = (true, sniff.clone());
         // The sender first, since opening it may reset a card.
         let mut sender = ibraw_rawqp::open(name, &Options::sender())?;
         let mut peer = ibraw_rawqp::open(peer_name, &listening)?;
         let mut cases = match (peer.info().qp, sender.info().controls) {
             (Some(qp), _) => cases::datagrams(&mut *sender, peer_name, qp, listening.ud.qkey, job)?,
+            _ if matches!(peer_name, PortName::Sniff { .. }) => {
+                cases::datagrams(&mut *sender, peer_name, cases::NO_QP, listening.ud.qkey, job)?
+            }
             (None, Controls::WholeFrame) => cases::whole_frames(&mut *sender, &mut *peer)?,
             (None, _) => {
-                let refusal = format!("frames from {name} can be compared only on a ud: peer");
+                let refusal =
+                    format!("frames from {name} can be compared only on a ud: or sniff: peer");
                 return Err(Error::Invalid(refusal));
             }
         };

@@ -12,8 +12,10 @@ pub(super) fn write(test: &Selftest, out: &mut impl Write) -> fmt::Result {
     let kernel = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
     let (version, machine) = (env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
     writeln!(out, "ibraw {version} selftest, Linux {} on {machine}", kernel.trim())?;
+    let is_qp = matches!(sender, PortName::Rc { .. } | PortName::Uc { .. });
+    let verb = if is_qp { "received" } else { "captured" };
     writeln!(out, "sent on     {sender}{}", hardware(sender))?;
-    writeln!(out, "captured on {peer_name}{}", hardware(peer_name))?;
+    writeln!(out, "{verb} on {peer_name}{}", hardware(peer_name))?;
     notes.iter().try_for_each(|note| writeln!(out, "{note}"))?;
     if sender == peer_name {
         writeln!(
@@ -27,6 +29,12 @@ pub(super) fn write(test: &Selftest, out: &mut impl Write) -> fmt::Result {
     let (intact, sent) = (test.intact(), test.sent());
     let skipped = cases.len() - sent;
     let verdict = if test.passed() { "PASS" } else { "FAIL" };
+    if is_qp {
+        return writeln!(
+            out,
+            "\n{verdict}: {intact} of {sent} requests had their effect; {skipped} skipped"
+        );
+    }
     let dropped = dropped.map_or("unknown".to_owned(), |count| count.to_string());
     writeln!(
         out,
@@ -39,6 +47,7 @@ fn write_case(case: &Case, out: &mut impl Write) -> fmt::Result {
     match &case.fate {
         Fate::Intact => writeln!(out, "ok       {name}"),
         Fate::Lost => writeln!(out, "lost     {name}"),
+        Fate::Failed(how) => writeln!(out, "failed   {name}: {how}"),
         Fate::Skipped(why) => writeln!(out, "skipped  {name}: {why}"),
         Fate::Altered(arrived) => {
             writeln!(out, "altered  {name}: {}", case.difference(arrived))?;
@@ -60,11 +69,8 @@ fn hardware(name: &PortName) -> String {
     use ibraw_rawqp::devices;
     let port = match name {
         PortName::Interface(interface) | PortName::Xdp(interface) => devices::hca_of(interface),
-        PortName::Raw { device, port } | PortName::Ud { device, port } => {
-            devices::hca_port(device, *port).ok()
-        }
         PortName::Ipath { unit, port } => devices::hca_port(&format!("qib{unit}"), *port).ok(),
-        _ => None,
+        _ => name.hca().and_then(|(device, port)| devices::hca_port(device, port).ok()),
     };
     let Some(port) = port else { return String::new() };
     let hca = devices::hcas().into_iter().find(|hca| hca.name == port.device).unwrap_or_default();

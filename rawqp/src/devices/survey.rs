@@ -3,11 +3,12 @@
 use std::fs::OpenOptions;
 
 use ibraw_packets::Wire;
+use ibraw_packets::headers::Transport;
 use socket2::{Domain, Socket, Type};
 
 use super::{Hca, HcaPort, Interface, Limits, LinkLayer, SIMULATOR};
 use crate::hca::Sysfs;
-use crate::verbs::probe;
+use crate::verbs::{probe, sniff};
 use crate::{Error, ErrorKind, PortName, ipath, socket};
 
 /// What was found by trying an HCA's port.
@@ -50,11 +51,14 @@ pub struct Availability {
     pub name: PortName,
     /// Why it cannot, if so.
     pub obstacle: Option<Error>,
+    /// It can be opened only with
+    /// [`SniffOptions::allow_firmware_command`](crate::sniff::SniffOptions::allow_firmware_command).
+    pub needs_firmware_command: bool,
 }
 
 impl Availability {
     fn new(name: PortName, outcome: Result<(), Error>) -> Self {
-        Self { name, obstacle: outcome.err() }
+        Self { name, obstacle: outcome.err(), needs_firmware_command: false }
     }
 }
 
@@ -62,14 +66,16 @@ impl Hca {
     /// Tries each route on one of this HCA's ports.
     pub fn survey(&self, port: &HcaPort) -> Survey {
         let limits = has_verbs(port).and_then(|()| probe::limits(port));
-        let ud = has_verbs(port).and_then(|()| probe::ud_qp(port));
+        let [rc, uc, ud] = [Transport::Rc, Transport::Uc, Transport::Ud]
+            .map(|transport| has_verbs(port).and_then(|()| probe::ordinary_qp(port, transport)));
+        let sniff = has_verbs(port).and_then(|()| sniff::probe(port));
         let raw = probe::raw_qp(port);
         let native = port.link_layer == LinkLayer::InfiniBand;
         // iWARP and usNIC devices have GID tables too.
         let infiniband_transport = matches!(self.node_type.as_str(), "CA" | "switch" | "router");
         let speaks = |wire| infiniband_transport && port.gids_for(wire, None).next().is_some();
         let supports = Supports {
-            smi: native && !self.virtual_function,
+            smi: native && !self.virtual_function && !Sysfs::system().lacks_qp0(port),
             sa: native,
             cm: infiniband_transport,
             multicast: limits.as_ref().ok().map(|limits| limits.multicast_groups > 0),
@@ -91,6 +97,15 @@ impl Hca {
                 PortName::Ipath { unit: unit.unwrap_or(0), port: number },
                 self.try_ipath(),
             ),
+            Availability::new(PortName::Rc { device: device(), port: number }, rc),
+            Availability::new(PortName::Uc { device: device(), port: number }, uc),
+            Availability {
+                needs_firmware_command: matches!(sniff, Ok(true)),
+                ..Availability::new(
+                    PortName::Sniff { device: device(), port: number },
+                    sniff.map(drop),
+                )
+            },
         ];
         Survey { limits, supports, routes }
     }

@@ -32,9 +32,25 @@ impl Sysfs {
 
     /// The name of the port's node in `/dev/infiniband`, such as `umad0`.
     pub(crate) fn umad_node(&self, port: &HcaPort) -> Option<String> {
+        self.mad_node("umad", port)
+    }
+
+    /// Whether the kernel gives the port no QP0, as on a multi-plane card, where a separate SMI device
+    /// has it. Only a port with QP0 gets an `issm` node, since the Linux that knows such cards.
+    pub(crate) fn lacks_qp0(&self, port: &HcaPort) -> bool {
+        self.umad_node(port).is_some() && self.mad_node("issm", port).is_none()
+    }
+
+    /// The HCA's PCI address, such as `0000:3b:00.0`. A sub-function has none.
+    pub(crate) fn pci_address(&self, device: &str) -> Option<String> {
+        let events = text(&self.0.join("class/infiniband").join(device), "device/uevent")?;
+        events.lines().find_map(|line| line.strip_prefix("PCI_SLOT_NAME=")).map(str::to_owned)
+    }
+
+    fn mad_node(&self, kind: &str, port: &HcaPort) -> Option<String> {
         let class = self.0.join("class/infiniband_mad");
         entries(&class).into_iter().find(|node| {
-            node.starts_with("umad")
+            node.starts_with(kind)
                 && text(&class.join(node), "ibdev").as_ref() == Some(&port.device)
                 && number(&class.join(node), "port") == Some(port.number)
         })

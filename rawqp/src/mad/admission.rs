@@ -1,6 +1,6 @@
 //! What umad cannot put on the wire, by field name and by value, and the guard on Sets.
 
-use ibraw_packets::headers::{Deth, Ipv4, Lrh};
+use ibraw_packets::headers::{Deth, Ipv4, Ipv6, Lrh};
 use ibraw_packets::mad::{Class, GSI_QKEY, MAD_SIZE, Mad, Method, Rmpp};
 use ibraw_packets::{Link, Packet};
 
@@ -84,6 +84,9 @@ pub(super) fn admit<'a>(
     if let Some(cause) = changed_header(packet, &datagram, mad.class(), port) {
         return Err(refusal(port, cause));
     }
+    if driver_sets_ect(packet, port) && ecn(packet) != Some(0) {
+        return Err(refusal(port, "mlx5 sets the high bit of ip.ecn, so 1 would leave as 3"));
+    }
     if !mad.is_response() && mad.tid() > u32::MAX.into() {
         let cause = format!("{}: the kernel owns the upper half of mad.tid", port.label());
         return Err(Error::new(ErrorKind::Refused, cause).with_fix("give one below 0x100000000"));
@@ -92,6 +95,15 @@ pub(super) fn admit<'a>(
         check_rmpp(datagram.payload)?;
     }
     Ok((datagram, mad))
+}
+
+/// Whether the driver will change `ip.ecn`: mlx5's `create_ib_ah` sets ECT(0) on RoCE v2.
+pub(super) fn driver_sets_ect(packet: &Packet<'_>, port: &HcaPort) -> bool {
+    port.driver == "mlx5" && matches!(ecn(packet), Some(0 | 1))
+}
+
+fn ecn(packet: &Packet<'_>) -> Option<u8> {
+    packet.get(Ipv4::ECN).or_else(|| packet.get(Ipv6::ECN))
 }
 
 fn changed_header(

@@ -144,9 +144,10 @@ fn taken(class: Class) -> Error {
 fn cannot_register(class: Class, error: &io::Error) -> Error {
     if error.raw_os_error() == Some(libc::EPROTONOSUPPORT) {
         let cause = format!("the port has no QP{}, which class {class} needs", class.qp());
-        return Error::new(ErrorKind::Unsupported, cause)
-            .caused_by(error)
-            .with_fix("RoCE ports and most virtual functions have only QP1");
+        return Error::new(ErrorKind::Unsupported, cause).caused_by(error).with_fix(
+            "RoCE ports and most virtual functions have only QP1, and a multi-plane card has QP0 \
+                 on a device of its own: `rdma dev add smi0 type SMI parent DEVICE`",
+        );
     }
     Error::io(format_args!("cannot register for class {class}"), error)
 }

@@ -24,6 +24,7 @@ const MAX_BACKLOG: usize = 2 * MAX_TRANSFER_BYTES;
 const IPV4_NOTE: &str = "over RoCE v2 IPv4, Linux drops every reply and RMPP ACK before umad sees \
     it, because it compares the GID with the IPv4 header; use IPv6 addresses, or watch the \
     replies on the network interface";
+const ECT_NOTE: &str = "mlx5 marks every MAD as ECN-capable: ip.ecn=0 leaves as 2";
 
 /// Something that happened on a [`MadPort`]. A MAD is one frame, and an RMPP message its segments.
 #[derive(Clone, Copy, Debug)]
@@ -201,6 +202,9 @@ impl MadPort {
         let message = Message::new(to, bytes, take(&mut self.segments), &self.options);
         if message.awaits != Awaits::Nothing && packet.header::<Ipv4>().is_some() {
             self.note(IPV4_NOTE);
+        }
+        if admission::driver_sets_ect(&packet, &self.port) {
+            self.note(ECT_NOTE);
         }
         self.transmit(&message).map_err(|error| self.not_sent(&message, &error))?;
         self.watch(message);

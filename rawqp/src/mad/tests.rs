@@ -97,6 +97,10 @@ fn open(change: impl FnOnce(&mut MadOptions)) -> (MadPort, StandIn) {
 }
 
 fn open_roce() -> (MadPort, StandIn) {
+    open_roce_with("")
+}
+
+fn open_roce_with(driver: &str) -> (MadPort, StandIn) {
     let entries = [
         ("2001:db8::1", Wire::Roce1),
         ("2001:db8::1", Wire::Roce2),
@@ -109,7 +113,15 @@ fn open_roce() -> (MadPort, StandIn) {
         interface: None,
     });
     let link_layer = LinkLayer::Ethernet;
-    open_on(HcaPort { link_layer, gids: gids.collect(), ..HcaPort::default() }, |_| ())
+    open_on(
+        HcaPort {
+            link_layer,
+            driver: driver.to_owned(),
+            gids: gids.collect(),
+            ..HcaPort::default()
+        },
+        |_| (),
+    )
 }
 
 fn frames(text: &str) -> Batch {
@@ -314,4 +326,21 @@ fn a_recorded_request_is_adopted_as_this_port_would_send_it() {
     assert!(port.try_post(Record::new(Link::ETHERNET, &foreign)).unwrap());
     let addr = umad.kernel().sent[0].0;
     assert_eq!((addr.gid_index, addr.gid[15], addr.traffic_class), (1, 7, 26 << 2));
+}
+
+#[test]
+fn the_ecn_bit_that_mlx5_sets_is_told_or_refused() {
+    let request = |ecn| {
+        frames(&format!(
+            "pma ip.src=2001:db8::1 ip.dst=2001:db8::2 ip.ecn={ecn} mad.tid={}",
+            ecn + 1
+        ))
+    };
+    let (mut port, _) = open_roce_with("mlx5");
+    port.send(&request(2)).unwrap();
+    assert!(port.info().notes.is_empty());
+    assert!(port.send(&request(1)).unwrap_err().to_string().contains("1 would leave as 3"));
+    port.send(&request(0)).unwrap();
+    assert!(port.info().notes[0].contains("leaves as 2"));
+    open_roce_with("rxe").0.send(&request(1)).unwrap();
 }

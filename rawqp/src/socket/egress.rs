@@ -60,6 +60,11 @@ impl Egress {
         if self.checked.elapsed() > LINK_CHECK_INTERVAL {
             self.check_link()?;
         }
+        self.admit_frames(frames)
+    }
+
+    /// Refuses the first frame that cannot leave as it is.
+    pub(crate) fn admit_frames(&self, frames: &Batch) -> Result<(), Error> {
         let usual = Eth::SIZE..=self.capacity.min(self.interface.mtu + Eth::SIZE);
         for frame in frames.iter() {
             let whole = frame.link == Link::ETHERNET && !frame.is_snapped();
@@ -106,7 +111,7 @@ fn admit_unusual(interface: &Interface, capacity: usize, frame: Record<'_>) -> R
     if frame.link == Link::INFINIBAND {
         return refuse(
             format!("{name} is Ethernet and cannot carry a native InfiniBand frame"),
-            "use wire=roce2 or wire=roce1, or an HCA's `ud:`, `mad:` or `ipath:` route",
+            "use wire=roce2 or wire=roce1, or an HCA's `rc:`, `ud:`, `mad:` or `ipath:` route",
         );
     }
     if frame.link != Link::ETHERNET {

@@ -56,7 +56,7 @@ impl Interface {
             _ if interface.is_ethernet() => return Ok(interface),
             LinkLayerType::Infiniband => (
                 "is IP over InfiniBand, which hides the InfiniBand headers",
-                "use the HCA's `ud:` or `mad:` route, which `ibraw devices` lists",
+                "use the HCA's `sniff:`, `rc:`, `ud:` or `mad:` route, which `ibraw devices` lists",
             ),
             _ => ("does not carry Ethernet frames", "use an Ethernet interface, a veth or a tap"),
         };

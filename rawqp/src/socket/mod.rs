@@ -15,6 +15,7 @@ mod ring;
 mod route;
 mod sender;
 mod solicit;
+pub(crate) mod statistics;
 pub(crate) mod sys;
 
 use std::time::Duration;
@@ -45,12 +46,25 @@ pub(crate) fn open(name: &str, options: &Options) -> Result<Box<dyn Port>, Error
     let filter = || filter::for_options(&Options { snaplen, ..options.clone() });
     let receiver = || Receiver::open(interface.as_ref(), options, filter());
     let sender = interface.as_ref().filter(|_| options.send);
+    let mut info = PortInfo::new(name, Link::ETHERNET);
+    info.notes.extend(options.receive.then(|| bypass_note(name)).flatten());
     Ok(Box::new(SocketPort {
-        info: PortInfo::new(name, Link::ETHERNET),
+        info,
         sender: sender.map(|interface| Sender::open(interface, options)).transpose()?,
         receiver: options.receive.then(receiver).transpose()?,
         resolver: interface.map(Resolver::on),
     }))
+}
+
+/// A RoCE card takes its RoCE frames before any socket can see them.
+fn bypass_note(name: &str) -> Option<String> {
+    let port = crate::hca::hca_of(name).filter(|port| !port.is_software())?;
+    Some(format!(
+        "{name} belongs to the HCA {}, whose RoCE bypasses the kernel and may never arrive here; \
+         the route `raw:{}` receives it",
+        port.device,
+        port.label()
+    ))
 }
 
 /// A socket for each direction, since a socket never sees the frames that it sent itself.
@@ -64,6 +78,10 @@ struct SocketPort {
 impl Port for SocketPort {
     fn info(&self) -> &PortInfo {
         &self.info
+    }
+
+    fn admit(&self, frames: &Batch) -> Result<(), Error> {
+        self.sender.iter().try_for_each(|sender| sender.egress.admit_frames(frames))
     }
 
     fn send(&mut self, frames: &Batch) -> Result<(), Error> {

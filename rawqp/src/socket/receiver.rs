@@ -13,7 +13,7 @@ use super::egress::Egress;
 use super::interface::Interface;
 use super::offload::Offloads;
 use super::ring::{Delivery, MAX_RING_BYTES, MIN_RING_BYTES, Ring};
-use super::{ANY, filter, sys};
+use super::{ANY, filter, statistics, sys};
 use crate::{Error, ErrorKind, Options, PollHandle};
 
 const MONITOR_RING_BYTES: usize = 32 << 20;
@@ -34,6 +34,8 @@ pub(super) struct Receiver {
     unread: u32,
     ring_drops: u64,
     card_drops: u64,
+    /// What [`driver_drops`] gave at the start.
+    driver_drops_before: u64,
 }
 
 impl Receiver {
@@ -61,8 +63,18 @@ impl Receiver {
                 .with_fix("ask for a smaller one")
         })?;
         listen(&socket, interface, options.monitor, filter).map_err(cannot_listen)?;
+        let driver_drops_before = interface.map_or(0, driver_drops);
         let interface = interface.cloned();
-        Ok(Self { ring, socket, interface, offloads, unread: 0, ring_drops: 0, card_drops: 0 })
+        Ok(Self {
+            ring,
+            socket,
+            interface,
+            offloads,
+            unread: 0,
+            ring_drops: 0,
+            card_drops: 0,
+            driver_drops_before,
+        })
     }
 
     pub(super) fn poll_handle(&self) -> PollHandle<'_> {
@@ -102,7 +114,10 @@ impl Receiver {
         if let Some(before) = &self.interface
             && let Ok(now) = before.refreshed()
         {
-            self.card_drops = self.card_drops.max(now.missed.saturating_sub(before.missed));
+            // Which of the driver's counters the kernel's include depends on its version.
+            let by_driver = driver_drops(&now).saturating_sub(self.driver_drops_before);
+            let by_kernel = now.missed.saturating_sub(before.missed);
+            self.card_drops = self.card_drops.max(by_driver).max(by_kernel);
         }
         let unusable = self.offloads.as_ref().map_or(0, |offloads| offloads.dropped);
         Ok(self.ring_drops + self.card_drops + unusable)
@@ -160,6 +175,10 @@ impl Receiver {
         let name = self.interface.as_ref().map_or(ANY, |interface| &interface.name);
         Error::io(format_args!("cannot receive on {name}"), error)
     }
+}
+
+fn driver_drops(interface: &Interface) -> u64 {
+    statistics::sum(&interface.name, &[statistics::PORT_DISCARDS, statistics::RING_OVERRUNS])
 }
 
 fn ring_bytes(bytes: usize) -> Result<usize, Error> {

@@ -25,7 +25,7 @@ pub(super) struct Sender {
     ring: Mapping,
     socket: Socket,
     slot_bytes: usize,
-    egress: Egress,
+    pub(super) egress: Egress,
     loss: Option<SilentLoss>,
     /// `None` on an interface with one queue.
     order: Option<Order>,

@@ -147,7 +147,7 @@ pub(crate) fn poll_all(watched: &mut [libc::pollfd], wait: Duration) -> io::Resu
 ///
 /// # Safety
 /// If `request` takes a pointer, `data` must point to what it expects.
-unsafe fn ask_interface(
+pub(super) unsafe fn ask_interface(
     socket: &Socket,
     name: &str,
     request: libc::c_ulong,

@@ -55,16 +55,30 @@ macro_rules! c_constants {
 
 c_constants! {
     ACCESS_LOCAL_WRITE: c_int = 1;
+    ACCESS_REMOTE_WRITE: c_int = 1 << 1;
+    ACCESS_REMOTE_READ: c_int = 1 << 2;
+    ACCESS_REMOTE_ATOMIC: c_int = 1 << 3;
     EVENT_CQ_ERR: c_uint = 0;
     EVENT_QP_FATAL: c_uint = 1;
     EVENT_DEVICE_FATAL: c_uint = 8;
     EVENT_PORT_ERR: c_uint = 10;
     FLOW_ATTR_SNIFFER: c_uint = 3;
     QP_STATE: c_int = 1;
+    QP_ACCESS_FLAGS: c_int = 1 << 3;
     QP_PKEY_INDEX: c_int = 1 << 4;
     QP_PORT: c_int = 1 << 5;
     QP_QKEY: c_int = 1 << 6;
+    QP_AV: c_int = 1 << 7;
+    QP_PATH_MTU: c_int = 1 << 8;
+    QP_TIMEOUT: c_int = 1 << 9;
+    QP_RETRY_CNT: c_int = 1 << 10;
+    QP_RNR_RETRY: c_int = 1 << 11;
+    QP_RQ_PSN: c_int = 1 << 12;
+    QP_MAX_QP_RD_ATOMIC: c_int = 1 << 13;
+    QP_MIN_RNR_TIMER: c_int = 1 << 15;
     QP_SQ_PSN: c_int = 1 << 16;
+    QP_MAX_DEST_RD_ATOMIC: c_int = 1 << 17;
+    QP_DEST_QPN: c_int = 1 << 20;
     QPS_RESET: c_uint = 0;
     QPS_INIT: c_uint = 1;
     QPS_RTR: c_uint = 2;
@@ -72,6 +86,8 @@ c_constants! {
     QPS_SQD: c_uint = 4;
     QPS_SQE: c_uint = 5;
     QPS_ERR: c_uint = 6;
+    QPT_RC: c_uint = 2;
+    QPT_UC: c_uint = 3;
     QPT_UD: c_uint = 4;
     QPT_RAW_PACKET: c_uint = 8;
     SEND_SIGNALED: c_uint = 1 << 1;
@@ -79,12 +95,24 @@ c_constants! {
     SEND_INLINE: c_uint = 1 << 3;
     VALUES_MASK_RAW_CLOCK: u32 = 1;
     WC_SUCCESS: c_uint = 0;
+    WC_BAD_RESP_ERR: c_uint = 7;
+    WC_REM_INV_REQ_ERR: c_uint = 9;
+    WC_REM_ACCESS_ERR: c_uint = 10;
+    WC_REM_OP_ERR: c_uint = 11;
+    WC_RETRY_EXC_ERR: c_uint = 12;
+    WC_RNR_RETRY_EXC_ERR: c_uint = 13;
     WC_GRH: c_uint = 1;
     WC_WITH_IMM: c_uint = 1 << 1;
     WC_EX_WITH_BYTE_LEN: u64 = 1;
     WC_EX_WITH_COMPLETION_TIMESTAMP: u64 = 1 << 7;
+    WR_RDMA_WRITE: c_uint = 0;
+    WR_RDMA_WRITE_WITH_IMM: c_uint = 1;
     WR_SEND: c_uint = 2;
     WR_SEND_WITH_IMM: c_uint = 3;
+    WR_RDMA_READ: c_uint = 4;
+    WR_ATOMIC_CMP_AND_SWP: c_uint = 5;
+    WR_ATOMIC_FETCH_AND_ADD: c_uint = 6;
+    WR_SEND_WITH_INV: c_uint = 9;
 }
 
 /// The value of `Context::abi_compat` that says a [`VerbsContext`] surrounds the context.
@@ -168,6 +196,7 @@ c_structs! {
         length: usize,
         handle: u32,
         lkey: u32,
+        rkey: u32,
     }
     head CompChannel = "ibv_comp_channel" {
         context: *mut Context,
@@ -243,18 +272,27 @@ c_structs! {
     }
     whole QpAttr = "ibv_qp_attr" {
         qp_state: c_uint,
-        _before_qkey: [c_uint; 3],
+        cur_qp_state: c_uint,
+        path_mtu: c_uint,
+        path_mig_state: c_uint,
         qkey: u32,
         rq_psn: u32,
         sq_psn: u32,
-        _before_cap: [u32; 2],
+        dest_qp_num: u32,
+        qp_access_flags: c_uint,
         cap: QpCap,
         ah_attr: AhAttr,
         alt_ah_attr: AhAttr,
         pkey_index: u16,
-        _before_port_num: [u8; 7],
+        _before_max_rd_atomic: [u8; 4],
+        max_rd_atomic: u8,
+        max_dest_rd_atomic: u8,
+        min_rnr_timer: u8,
         port_num: u8,
-        _after_port_num: [u8; 5],
+        timeout: u8,
+        retry_cnt: u8,
+        rnr_retry: u8,
+        _alternate_path: [u8; 2],
         rate_limit: u32,
     }
     whole GlobalRoute = "ibv_global_route" {
@@ -291,6 +329,32 @@ c_structs! {
         remote_qpn as "wr.ud.remote_qpn": u32,
         remote_qkey as "wr.ud.remote_qkey": u32,
         _other_operations: [u64; 9],
+    }
+    whole RdmaWr = "ibv_send_wr" {
+        wr_id: u64,
+        next: *mut SendWr,
+        sg_list: *mut Sge,
+        num_sge: c_int,
+        opcode: c_uint,
+        send_flags: c_uint,
+        imm_data: [u8; 4],
+        remote_addr as "wr.rdma.remote_addr": u64,
+        rkey as "wr.rdma.rkey": u32,
+        _other_operations: [u64; 9],
+    }
+    whole AtomicWr = "ibv_send_wr" {
+        wr_id: u64,
+        next: *mut SendWr,
+        sg_list: *mut Sge,
+        num_sge: c_int,
+        opcode: c_uint,
+        send_flags: c_uint,
+        imm_data: [u8; 4],
+        remote_addr as "wr.atomic.remote_addr": u64,
+        compare_add as "wr.atomic.compare_add": u64,
+        swap as "wr.atomic.swap": u64,
+        rkey as "wr.atomic.rkey": u32,
+        _other_operations: [u64; 7],
     }
     whole RecvWr = "ibv_recv_wr" {
         wr_id: u64,

@@ -1,7 +1,8 @@
-//! Raw-Ethernet and UD QPs, through a libibverbs that is loaded at run time.
+//! The routes that are QPs, through a libibverbs that is loaded at run time.
 
 mod abi;
 mod clock;
+pub(crate) mod connected;
 pub(crate) mod datagram;
 mod device;
 mod library;
@@ -11,6 +12,7 @@ mod raw;
 mod receive;
 mod ring;
 mod send;
+pub(crate) mod sniff;
 mod ud;
 
 pub(crate) use {raw::open as open_raw, ud::open as open_ud};

@@ -2,6 +2,8 @@
 
 use std::ffi::c_uint;
 
+use ibraw_packets::headers::Transport;
+
 use super::device::{Device, mtu_bytes};
 use super::send::SendQueue;
 use super::{abi, qp, raw};
@@ -40,9 +42,9 @@ pub(crate) fn raw_qp(port: &HcaPort) -> Result<(), Error> {
     try_qp(port, abi::QPT_RAW_PACKET).map_err(|error| raw::explain(port, error))
 }
 
-/// Whether this user can have a UD QP on the port.
-pub(crate) fn ud_qp(port: &HcaPort) -> Result<(), Error> {
-    try_qp(port, abi::QPT_UD)
+/// Whether this user can have a QP of this transport on the port.
+pub(crate) fn ordinary_qp(port: &HcaPort, transport: Transport) -> Result<(), Error> {
+    try_qp(port, qp::kind_of(transport))
 }
 
 fn try_qp(port: &HcaPort, kind: c_uint) -> Result<(), Error> {

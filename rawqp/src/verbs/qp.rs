@@ -6,12 +6,17 @@ use std::net::Ipv6Addr;
 use std::time::Duration;
 use std::{io, ptr};
 
+use ibraw_packets::headers::Transport;
+
 use super::abi;
+use super::clock::Clock;
 use super::datagram::Path;
 use super::device::{Device, extended, state_name};
 use super::library::{AlignedGid, Owned, offered, status};
 use super::receive::{Buffers, Deliver, ReceiveQueue};
+use super::ring::Ring;
 use super::send::SendQueue;
+use crate::hca::HcaPort;
 use crate::{Error, ErrorKind, PollHandle};
 
 /// Inline sizes to ask for, in turn. No call tells what a card allows.
@@ -28,6 +33,8 @@ pub(super) struct QueuePair {
     handles: HashMap<Path, Owned>,
     sends: SendQueue,
     receives: Option<ReceiveQueue>,
+    /// Other memory that requests name, ours or the remote end's.
+    pub(super) regions: Vec<Ring>,
     pub(super) device: Device,
 }
 
@@ -51,7 +58,38 @@ impl QueuePair {
         let (qp, max_inline) = attempt.map_err(device.during("ibv_create_qp"))?;
         sends.max_inline = max_inline as usize;
         let (groups, handles) = (Vec::new(), HashMap::new());
-        Ok(Self { groups, sniffer: None, qp, handles, sends, receives, device })
+        Ok(Self {
+            groups,
+            sniffer: None,
+            qp,
+            handles,
+            sends,
+            receives,
+            regions: Vec::new(),
+            device,
+        })
+    }
+
+    /// A QP that captures, and whether the card stamps its frames. A card may have a clock, yet
+    /// refuse to stamp with it: mlx5 does in its real-time mode.
+    pub(super) fn for_capture(
+        port: &HcaPort,
+        kind: c_uint,
+        send_bytes: Option<usize>,
+        frame_bytes: usize,
+        ring_bytes: usize,
+    ) -> Result<(Self, bool), Error> {
+        let attempt = |try_clock: bool| {
+            let device = Device::open(port)?;
+            let clock = try_clock.then(|| Clock::of(&device)).flatten();
+            let stamped = clock.is_some();
+            let buffers = Buffers { frame_bytes, ring_bytes, clock };
+            Ok::<_, Error>((Self::new(device, kind, send_bytes, Some(buffers))?, stamped))
+        };
+        match attempt(true) {
+            Err(error) if error.kind() == ErrorKind::Unsupported => attempt(false),
+            outcome => outcome,
+        }
     }
 
     pub(super) fn number(&self) -> u32 {
@@ -132,6 +170,29 @@ impl QueuePair {
         self.sends.stage(&self.device, self.qp.as_ptr(), bytes, request)
     }
 
+    /// Posts one signalled request, and waits up to `limit` for its completion.
+    ///
+    /// # Safety
+    /// `request` must be a whole `ibv_send_wr` that names only memory of [`Self::regions`].
+    pub(super) unsafe fn execute(
+        &mut self,
+        request: *mut abi::SendWr,
+        limit: Duration,
+    ) -> Result<Option<abi::Wc>, Error> {
+        let mut rejected = ptr::null_mut();
+        // SAFETY: the QP is live, and is destroyed before the regions.
+        unsafe {
+            offered((*self.device.context()).post_send)
+                .and_then(|post| status(post(self.qp.as_ptr(), request, &mut rejected)))
+        }
+        .map_err(self.device.during("ibv_post_send"))?;
+        self.sends.await_one(&self.device, limit)
+    }
+
+    pub(super) fn failed_completion(&self, work: &str, completion: &abi::Wc) -> Error {
+        self.device.failed_completion(self.qp.as_ptr(), work, completion)
+    }
+
     pub(super) fn post(&mut self) -> Result<(), Error> {
         self.sends.post(&self.device, self.qp.as_ptr())
     }
@@ -164,6 +225,15 @@ impl Drop for QueuePair {
         self.stop_steering();
         // Destroying a QP discards its queue. A caller that wants the outcome flushes by itself.
         let _ = self.flush();
+    }
+}
+
+/// The kind of QP for RC, UC or UD.
+pub(super) fn kind_of(transport: Transport) -> c_uint {
+    match transport {
+        Transport::Rc => abi::QPT_RC,
+        Transport::Uc => abi::QPT_UC,
+        _ => abi::QPT_UD,
     }
 }
 
@@ -203,6 +273,16 @@ pub(super) fn create(
 }
 
 fn create_handle(device: &Device, path: &Path) -> Result<Owned, Error> {
+    let (verbs, mut attr) = (device.verbs, address(device, path));
+    // SAFETY: the domain is live.
+    let handle = unsafe {
+        Owned::new((verbs.ibv_create_ah)(device.domain(), &mut attr), verbs.ibv_destroy_ah)
+    };
+    handle.map_err(|error| explain_path(device.during("ibv_create_ah")(error), &device.port, path))
+}
+
+/// A path as libibverbs takes it.
+pub(super) fn address(device: &Device, path: &Path) -> abi::AhAttr {
     let mut attr = abi::AhAttr {
         dlid: path.lid,
         sl: path.sl,
@@ -218,22 +298,23 @@ fn create_handle(device: &Device, path: &Path) -> Result<Owned, Error> {
         attr.grh.hop_limit = global.hop_limit;
         attr.grh.traffic_class = global.traffic_class;
     }
-    let verbs = device.verbs;
-    // SAFETY: the domain is live.
-    let handle = unsafe {
-        Owned::new((verbs.ibv_create_ah)(device.domain(), &mut attr), verbs.ibv_destroy_ah)
-    };
-    handle.map_err(|error| {
-        use io::ErrorKind::{HostUnreachable, NetworkUnreachable, TimedOut};
-        match (path.global, error.kind()) {
-            (Some(global), HostUnreachable | NetworkUnreachable | TimedOut) => {
-                let (port, address) = (device.port.label(), global.gid.to_canonical());
-                let cause = format!("{port}: the kernel found no next hop for {address}: {error}");
-                Error::new(ErrorKind::Unreachable, cause)
-                    .with_source(error)
-                    .with_fix("check that the address answers ping from this port's interface")
-            }
-            _ => device.during("ibv_create_ah")(error),
+    attr
+}
+
+/// Names the cause if `error` is the kernel's failure to resolve the path's destination.
+pub(super) fn explain_path(error: Error, port: &HcaPort, path: &Path) -> Error {
+    match (path.global, error.raw_os_error()) {
+        (
+            Some(global),
+            Some(number @ (libc::EHOSTUNREACH | libc::ENETUNREACH | libc::ETIMEDOUT)),
+        ) => {
+            let (port, address) = (port.label(), global.gid.to_canonical());
+            let error = io::Error::from_raw_os_error(number);
+            let cause = format!("{port}: the kernel found no next hop for {address}: {error}");
+            Error::new(ErrorKind::Unreachable, cause)
+                .with_source(error)
+                .with_fix("check that the address answers ping from this port's interface")
         }
-    })
+        _ => error,
+    }
 }

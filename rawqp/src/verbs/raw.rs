@@ -1,20 +1,19 @@
 //! `raw:`, a raw-Ethernet QP.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use ibraw_packets::headers::{Eth, EtherType, Vlan};
-use ibraw_packets::{Batch, Link, Mac, Packet, Record, Route, RouteQuery};
+use ibraw_packets::mad::{CmRej, MAD_SIZE, Mad};
+use ibraw_packets::{Batch, Direction, Link, Mac, Packet, Record, Route, RouteQuery};
 
 use super::abi;
-use super::clock::Clock;
 use super::device::Device;
 use super::qp::{QueuePair, not_opened_for};
-use super::receive::Buffers;
 use crate::hca::{self, HcaPort, LinkLayer};
-use crate::socket::Resolver;
 use crate::socket::interface::Interface;
+use crate::socket::{Resolver, statistics};
 use crate::{Error, ErrorKind, Options, PollHandle, Port, PortInfo, PortName, ipath};
 
 /// mlx5 copies this much of each frame into the work request, and rejects a shorter one.
@@ -29,6 +28,9 @@ const DROP_COUNTER: &str = "out_of_buffer";
 /// A little over the time for which the kernel repeats a counter's last reading.
 const COUNTER_LIFESPAN: Duration = Duration::from_millis(15);
 
+const KERNEL_REJECTS: &str = "this host's kernel sent a CM REJ: it sees each REQ to the card's own \
+    address too, and refuses those that it has no listener for; use an address that the host does not have";
+
 struct RawPort {
     info: PortInfo,
     qp: QueuePair,
@@ -37,6 +39,7 @@ struct RawPort {
     resolver: Option<Resolver>,
     sieve: Sieve,
     drops_before: Option<u64>,
+    discards_before: u64,
 }
 
 /// Picks the frames that the caller asked for from all that the sniffer flow copies.
@@ -52,6 +55,10 @@ struct Outgoing {
     own_mac: Option<Mac>,
     /// How many frames were sent with another source and have not come back, by their MACs.
     echoes: HashMap<(Mac, Mac), u64>,
+    /// The TIDs of the REJs that we sent from the card's own MAC.
+    own_rejects: HashSet<u64>,
+    /// Whether the host's kernel has sent a REJ.
+    kernel_rejected: bool,
 }
 
 pub(crate) fn open(device: &str, number: u8, options: &Options) -> Result<Box<dyn Port>, Error> {
@@ -68,12 +75,12 @@ pub(crate) fn open(device: &str, number: u8, options: &Options) -> Result<Box<dy
         PortName::Raw { device: device.to_owned(), port: number }.to_string(),
         Link::ETHERNET,
     );
-    // A card may have a clock, yet refuse to stamp with it: mlx5 does in its real-time mode.
-    let (mut qp, stamped) = match create(&port, max_frame, options, true) {
-        Err(error) if options.receive && error.kind() == ErrorKind::Unsupported => {
-            create(&port, max_frame, options, false)
-        }
-        outcome => outcome,
+    let (kind, send_bytes) = (abi::QPT_RAW_PACKET, max_frame.map(|untagged| untagged + Vlan::SIZE));
+    let (mut qp, stamped) = if options.receive {
+        let ring_bytes = options.ring_bytes.unwrap_or(DEFAULT_RING_BYTES);
+        QueuePair::for_capture(&port, kind, send_bytes, MAX_FRAME_BYTES, ring_bytes)
+    } else {
+        QueuePair::new(Device::open(&port)?, kind, send_bytes, None).map(|qp| (qp, false))
     }
     .map_err(|error| explain(&port, error))?;
     qp.device.require_active()?;
@@ -84,6 +91,7 @@ pub(crate) fn open(device: &str, number: u8, options: &Options) -> Result<Box<dy
         qp.enter(abi::QPS_RTS, abi::QpAttr::default(), 0)?;
     }
     let drops_before = port.counter(DROP_COUNTER).filter(|_| options.receive);
+    let discards_before = drops_before.map_or(0, |_| port_discards(&port));
     if options.receive {
         qp.sniff().map_err(|error| no_sniffer(&port, &error))?;
         qp.watch_arrivals()?;
@@ -93,27 +101,26 @@ pub(crate) fn open(device: &str, number: u8, options: &Options) -> Result<Box<dy
     let sieve = Sieve {
         all_traffic: options.all_traffic,
         snaplen: options.snaplen.map_or(usize::MAX, |bytes| bytes as usize),
-        outgoing: (options.receive && !options.monitor)
-            .then(|| Outgoing { own_mac, echoes: HashMap::new() }),
+        outgoing: (options.receive && !options.monitor).then(|| Outgoing {
+            own_mac,
+            echoes: HashMap::new(),
+            own_rejects: HashSet::new(),
+            kernel_rejected: false,
+        }),
     };
-    Ok(Box::new(RawPort { info, qp, max_frame, resolver: None, sieve, drops_before }))
+    Ok(Box::new(RawPort {
+        info,
+        qp,
+        max_frame,
+        resolver: None,
+        sieve,
+        drops_before,
+        discards_before,
+    }))
 }
 
-/// The QP, and whether the card stamps what it receives.
-fn create(
-    port: &HcaPort,
-    max_frame: Option<usize>,
-    options: &Options,
-    try_clock: bool,
-) -> Result<(QueuePair, bool), Error> {
-    let device = Device::open(port)?;
-    let clock = (options.receive && try_clock).then(|| Clock::of(&device)).flatten();
-    let stamped = clock.is_some();
-    let ring_bytes = options.ring_bytes.unwrap_or(DEFAULT_RING_BYTES);
-    let buffers =
-        options.receive.then_some(Buffers { frame_bytes: MAX_FRAME_BYTES, ring_bytes, clock });
-    let send_bytes = max_frame.map(|untagged| untagged + Vlan::SIZE);
-    Ok((QueuePair::new(device, abi::QPT_RAW_PACKET, send_bytes, buffers)?, stamped))
+fn port_discards(port: &HcaPort) -> u64 {
+    port.interfaces.first().map_or(0, |name| statistics::sum(name, &[statistics::PORT_DISCARDS]))
 }
 
 /// Why the port has no raw QP, where that is known without asking libibverbs.
@@ -126,7 +133,8 @@ pub(super) fn known_obstacle(port: &HcaPort) -> Option<Error> {
                 format!("the route `ipath:{unit}/{}` sends any native frame", port.number)
             }
             _ => format!(
-                "the route `ud:{label}` sends datagrams, and the route `mad:{label}` management datagrams"
+                "the route `sniff:{label}` captures, the route `rc:{label}` sends requests, the route \
+                 `ud:{label}` datagrams, and the route `mad:{label}` management datagrams"
             ),
         };
         return Some(Error::new(ErrorKind::Unsupported, cause).with_fix(fix));
@@ -158,7 +166,7 @@ fn socket_route(port: &HcaPort) -> String {
     }
 }
 
-fn no_sniffer(port: &HcaPort, error: &io::Error) -> Error {
+pub(super) fn no_sniffer(port: &HcaPort, error: &io::Error) -> Error {
     let fix = match port.driver.as_str() {
         "mlx4" => "load mlx4_core with log_num_mgm_entry_size=-1",
         _ => "a sniffer flow needs CAP_NET_RAW, a physical function and firmware that allows it",
@@ -166,7 +174,7 @@ fn no_sniffer(port: &HcaPort, error: &io::Error) -> Error {
     Error::io(format_args!("{}: ibv_create_flow", port.label()), error).with_fix(fix)
 }
 
-fn capture_note(depth: usize, stamped: bool, counts_drops: bool) -> String {
+pub(super) fn capture_note(depth: usize, stamped: bool, counts_drops: bool) -> String {
     let times = if stamped { "the card's" } else { "the host's, as the card offers none" };
     let drops =
         if counts_drops { "counted for the whole port, other QPs' included" } else { "unknown" };
@@ -174,7 +182,8 @@ fn capture_note(depth: usize, stamped: bool, counts_drops: bool) -> String {
 }
 
 impl RawPort {
-    fn stage(&mut self, record: Record<'_>) -> Result<(), Error> {
+    #[inline]
+    fn check(&self, record: Record<'_>) -> Result<(), Error> {
         let max_frame = self.max_frame.ok_or_else(|| not_opened_for("sending"))?;
         let eth = Eth::view(record.bytes);
         let tag = eth.filter(|eth| eth.r#type().is_vlan()).map_or(0, |_| Vlan::SIZE);
@@ -184,8 +193,13 @@ impl RawPort {
         {
             return Err(self.refusal(record, max_frame + tag));
         }
-        if let (Some(outgoing), Some(eth)) = (&mut self.sieve.outgoing, eth) {
-            outgoing.expect(eth);
+        Ok(())
+    }
+
+    fn stage(&mut self, record: Record<'_>) -> Result<(), Error> {
+        self.check(record)?;
+        if let (Some(outgoing), Some(eth)) = (&mut self.sieve.outgoing, Eth::view(record.bytes)) {
+            outgoing.expect(eth, record);
         }
         self.qp.stage(record.bytes, abi::SendWr { opcode: abi::WR_SEND, ..Default::default() })
     }
@@ -223,6 +237,10 @@ impl Port for RawPort {
         &self.info
     }
 
+    fn admit(&self, frames: &Batch) -> Result<(), Error> {
+        frames.iter().try_for_each(|record| self.check(record))
+    }
+
     fn send(&mut self, frames: &Batch) -> Result<(), Error> {
         let staged = frames.iter().try_for_each(|record| self.stage(record));
         staged.and(self.qp.post())
@@ -243,13 +261,17 @@ impl Port for RawPort {
                 wait.saturating_sub(start.elapsed()),
                 &mut |_, _, bytes, time| {
                     let mut record = Record::new(Link::ETHERNET, bytes).at(time);
-                    if self.sieve.passes(record) {
+                    if self.sieve.passes(&mut record) {
                         record.bytes = &bytes[..bytes.len().min(self.sieve.snaplen)];
                         deliver(record);
                         count += 1;
                     }
                 },
             )?;
+            let rejected = self.sieve.outgoing.as_ref().is_some_and(|sent| sent.kernel_rejected);
+            if rejected && !self.info.notes.iter().any(|note| note == KERNEL_REJECTS) {
+                self.info.notes.push(KERNEL_REJECTS.to_owned());
+            }
             // Frames that were sieved out do not end the wait.
             if count > 0 || seen == 0 || start.elapsed() >= wait {
                 return Ok(count);
@@ -270,7 +292,10 @@ impl Port for RawPort {
     fn dropped(&mut self) -> Result<Option<u64>, Error> {
         let now = self.qp.device.port.counter(DROP_COUNTER);
         // The card's counter is 32 bits wide.
-        Ok(now.zip(self.drops_before).map(|(now, before)| (now.wrapping_sub(before) as u32).into()))
+        let overruns =
+            now.zip(self.drops_before).map(|(now, before)| now.wrapping_sub(before) as u32);
+        let discards = || port_discards(&self.qp.device.port).saturating_sub(self.discards_before);
+        Ok(overruns.map(|overruns| u64::from(overruns) + discards()))
     }
 
     fn route(&mut self, query: &RouteQuery) -> Result<Route, Error> {
@@ -284,25 +309,51 @@ impl Port for RawPort {
 }
 
 impl Sieve {
-    fn passes(&mut self, record: Record<'_>) -> bool {
+    fn passes(&mut self, record: &mut Record<'_>) -> bool {
         let eth = Eth::view(record.bytes);
+        if self.outgoing.as_mut().is_some_and(|outgoing| outgoing.is_kernels_reject(*record)) {
+            record.direction = Some(Direction::Outbound);
+            return true;
+        }
         if self.outgoing.as_mut().zip(eth).is_some_and(|(outgoing, eth)| outgoing.claims(eth)) {
             return false;
         }
         self.all_traffic
             || eth.is_some_and(|eth| eth.r#type() == EtherType::MAC_CONTROL)
-            || Packet::new(record).wire().is_some()
+            || Packet::new(*record).wire().is_some()
     }
 }
 
 impl Outgoing {
-    fn expect(&mut self, sent: &Eth) {
+    fn expect(&mut self, sent: &Eth, record: Record<'_>) {
+        if let Some(tid) = self.reject_from_card(record) {
+            if self.own_rejects.len() == MAX_ECHO_KEYS {
+                self.own_rejects.clear();
+            }
+            self.own_rejects.insert(tid);
+        }
         if self.own_mac != Some(sent.src()) {
             if self.echoes.len() == MAX_ECHO_KEYS {
                 self.echoes.clear();
             }
             *self.echoes.entry((sent.src(), sent.dst())).or_default() += 1;
         }
+    }
+
+    /// A sniffer flow only copies, so the kernel sees each REQ to the card's address too. Its REJ is
+    /// the one outgoing frame that an endpoint gets, since it explains why no connection comes about.
+    fn is_kernels_reject(&mut self, record: Record<'_>) -> bool {
+        let found =
+            self.reject_from_card(record).is_some_and(|tid| !self.own_rejects.contains(&tid));
+        self.kernel_rejected |= found;
+        found
+    }
+
+    /// The TID of a CM REJ from the card's own MAC.
+    fn reject_from_card(&self, record: Record<'_>) -> Option<u64> {
+        let from_card = Eth::view(record.bytes).is_some_and(|eth| Some(eth.src()) == self.own_mac);
+        let packet = (from_card && record.bytes.len() > MAD_SIZE).then(|| Packet::new(record))?;
+        packet.header::<CmRej>().and(packet.get(Mad::TID))
     }
 
     fn claims(&mut self, seen: &Eth) -> bool {

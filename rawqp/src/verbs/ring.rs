@@ -14,6 +14,7 @@ const MIN_SLOTS: usize = 32;
 
 pub(super) struct Ring {
     key: u32,
+    pub(super) remote_key: u32,
     slots: usize,
     slot_bytes: usize,
     _region: Owned<abi::Mr>,
@@ -86,12 +87,16 @@ impl Ring {
             Owned::new(mr, verbs.ibv_dereg_mr)?
         };
         // SAFETY: the region is live.
-        let key = unsafe { (*region.as_ptr()).lkey };
-        Ok(Self { key, slots, slot_bytes, _region: region, pages })
+        let (key, remote_key) = unsafe { ((*region.as_ptr()).lkey, (*region.as_ptr()).rkey) };
+        Ok(Self { key, remote_key, slots, slot_bytes, _region: region, pages })
     }
 
     pub(super) fn slots(&self) -> usize {
         self.slots
+    }
+
+    pub(super) fn slot_bytes(&self) -> usize {
+        self.slot_bytes
     }
 
     /// Describes the first `bytes` of a slot to the card.

@@ -17,6 +17,7 @@ const CHAIN: usize = 64;
 /// How long to poll without sleeping. A card at line rate finishes a chain sooner.
 const SPIN: Duration = Duration::from_micros(200);
 const NAP: Duration = Duration::from_micros(100);
+const LONGEST_NAP: Duration = Duration::from_millis(5);
 /// A queue that completes nothing for this long is given up.
 const STALL_LIMIT: Duration = Duration::from_secs(10);
 
@@ -60,6 +61,26 @@ impl SendQueue {
 
     pub(super) fn cq(&self) -> *mut c_void {
         self.cq.as_ptr()
+    }
+
+    /// The completion of a request that was posted past the ring, if it comes within `limit`.
+    pub(super) fn await_one(
+        &self,
+        device: &Device,
+        limit: Duration,
+    ) -> Result<Option<abi::Wc>, Error> {
+        let start = Instant::now();
+        loop {
+            let waited = start.elapsed();
+            if let [completion] = device.poll(&self.cq, &mut [abi::Wc::default()])? {
+                return Ok(Some(*completion));
+            }
+            match waited {
+                _ if waited < SPIN => hint::spin_loop(),
+                _ if waited < limit => drop(device.wait(None, (waited / 8).min(LONGEST_NAP))?),
+                _ => return Ok(None),
+            }
+        }
     }
 
     /// Adds a frame to the chain. `request` holds its opcode, flags and destination.

@@ -287,6 +287,13 @@ impl Port for UdPort {
         &self.info
     }
 
+    fn admit(&self, frames: &Batch) -> Result<(), Error> {
+        frames
+            .iter()
+            .map(Packet::new)
+            .try_for_each(|packet| self.check(&packet, &Datagram::of(&packet, self.port())?))
+    }
+
     fn send(&mut self, frames: &Batch) -> Result<(), Error> {
         if !self.options.send {
             return Err(not_opened_for("sending"));

@@ -22,11 +22,10 @@ pub(crate) fn open(name: &str, options: &Options) -> Result<Box<dyn Port>, Error
         return Err(only_sends(name));
     }
     let interface = Interface::named(name)?;
-    Ok(Box::new(XdpPort {
-        info: PortInfo::new(format!("xdp:{name}"), Link::ETHERNET),
-        sender: Sender::open(&interface, options.queue)?,
-        resolver: Resolver::on(interface),
-    }))
+    let sender = Sender::open(&interface, options.queue)?;
+    let mut info = PortInfo::new(format!("xdp:{name}"), Link::ETHERNET);
+    info.notes.push(format!("xdp:{name} sends in {}", sender.mode()));
+    Ok(Box::new(XdpPort { info, sender, resolver: Resolver::on(interface) }))
 }
 
 struct XdpPort {
@@ -38,6 +37,10 @@ struct XdpPort {
 impl Port for XdpPort {
     fn info(&self) -> &PortInfo {
         &self.info
+    }
+
+    fn admit(&self, frames: &Batch) -> Result<(), Error> {
+        self.sender.egress.admit_frames(frames)
     }
 
     fn send(&mut self, frames: &Batch) -> Result<(), Error> {

@@ -55,7 +55,7 @@ pub(super) struct Queue {
     pub(super) memory: Mapping,
     pub(super) chunk_bytes: usize,
     pub(super) longest_frame: usize,
-    zero_copy: bool,
+    pub(super) zero_copy: bool,
     /// Keeps our program attached while any of the interface's queues needs it.
     program: Option<Arc<OwnedFd>>,
     /// The parts of `memory` that no sender has.

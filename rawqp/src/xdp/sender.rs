@@ -17,7 +17,7 @@ const SPIN_LIMIT: Duration = Duration::from_micros(200);
 /// Uses its chunks in a circle, one for each entry of the ring. All counts wrap.
 pub(super) struct Sender {
     share: Share,
-    egress: Egress,
+    pub(super) egress: Egress,
     chunks: u32,
     /// Chunks filled so far.
     filled: u32,
@@ -53,6 +53,18 @@ impl Sender {
 
     pub(super) fn interface_name(&self) -> &str {
         &self.egress.interface().name
+    }
+
+    /// How frames reach the driver, and what may have kept it from zero-copy.
+    pub(super) fn mode(&self) -> &'static str {
+        let queue = &self.share.queue;
+        match (queue.zero_copy, queue.longest_frame > queue.chunk_bytes) {
+            (true, _) => "zero-copy mode",
+            (false, false) => "copy mode",
+            (false, true) => {
+                "copy mode; mlx5 and most other drivers have zero-copy only at an MTU of about 3,000 or less"
+            }
+        }
     }
 
     pub(super) fn send(&mut self, frames: &Batch) -> Result<(), Error> {

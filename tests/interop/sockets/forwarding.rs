@@ -70,7 +70,8 @@ fn tcp_and_udp_cross_with_their_offloads_on() {
             assert!(arrived == data, "{address}");
 
             let server = right.enter(|| UdpSocket::bind(address)).unwrap();
-            let client = left.enter(|| UdpSocket::bind(address.replace("2:7", "1:7"))).unwrap();
+            let anywhere = if address.starts_with('[') { "[::]:0" } else { "0.0.0.0:0" };
+            let client = left.enter(|| UdpSocket::bind(anywhere)).unwrap();
             split_datagrams(&client, 1001);
             client.send_to(&data[..9500], address).unwrap();
             server.set_read_timeout(Some(PATIENCE)).unwrap();

@@ -5,6 +5,7 @@
 mod capture;
 mod commands;
 mod endings;
+mod extcap;
 mod forwarding;
 mod interfaces;
 mod order;

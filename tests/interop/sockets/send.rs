@@ -83,6 +83,11 @@ fn a_batch_with_a_frame_above_the_mtu_is_refused_whole() {
         lab.shell("ip link set veth0 mtu 1500").run();
         let error = lab.enter(|| send_all(port, &[frame(0, 1514), frame(1, 1515)])).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Refused);
+        let opened = try_open(&lab, port, &Options::sender()).unwrap();
+        assert_eq!(
+            [1514, 1515].map(|len| opened.admit(&batch(&[frame(0, len)])).is_ok()),
+            [true, false]
+        );
         assert_mentions(error, &["1515 bytes", "has 1500", "`ip link set veth0 mtu 1501`"]);
         assert_eq!(counter(&lab, "veth0", "tx_packets"), 0);
     }

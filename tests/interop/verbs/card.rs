@@ -8,11 +8,15 @@ use std::process::Command;
 use ibraw_tests::{Netns, Place, compile_c, repository};
 use tempfile::TempDir;
 
+/// Debian's mstflint. Only its functions that pack a mailbox are called.
+const PACKING_ORACLE: &str = "/usr/lib/x86_64-linux-gnu/mstflint/python_tools/ccmdif.so";
+
 /// The card `standin0`, for programs in one namespace.
 pub(crate) struct Card<'a> {
     netns: &'a Netns,
     interface: &'a str,
     folder: TempDir,
+    sniffs: bool,
 }
 
 /// What the stand-in logged during one program.
@@ -40,8 +44,31 @@ impl<'a> Card<'a> {
         card
     }
 
+    /// A native card that can sniff: with `mlx4` by a flow, and with `mlx5` through the stand-in for
+    /// mstflint. Its PCI address is one that no machine has.
+    pub(crate) fn sniffing(netns: &'a Netns, driver: &str) -> Self {
+        let mut card = Self::native(netns);
+        fs::remove_file(card.sysfs("device/driver")).unwrap();
+        symlink(format!("{driver}_core"), card.sysfs("device/driver")).unwrap();
+        card.describe("device/uevent", "DRIVER=standin\nPCI_SLOT_NAME=fffe:fe:1e.7");
+        let source = repository().join("tests/interop/verbs/mstflint.c");
+        compile_c(source, card.folder.path().join("cmtcr.so"), &["-shared", "-fPIC"]);
+        card.sniffs = true;
+        card
+    }
+
+    /// The socket on which the card's sniffer QP takes frames.
+    pub(crate) fn cable(&self) -> PathBuf {
+        self.folder.path().join("qp-0x2a")
+    }
+
+    /// The log so far, whatever it shows.
+    pub(crate) fn log_so_far(&self) -> Account {
+        Account(fs::read_to_string(self.log()).unwrap())
+    }
+
     fn new(netns: &'a Netns, interface: &'a str) -> Self {
-        let card = Self { netns, interface, folder: TempDir::new().unwrap() };
+        let card = Self { netns, interface, folder: TempDir::new().unwrap(), sniffs: false };
         let source = |name: &str| repository().join("tests/interop/verbs/standin").join(name);
         let others = ["account.c", "device.c", "queues.c", "wire.c"].map(source);
         let mut flags = vec!["-shared", "-fPIC", "-Wl,-Bsymbolic"];
@@ -60,7 +87,7 @@ impl<'a> Card<'a> {
         self.folder.path().join("class/infiniband/standin0").join(file)
     }
 
-    fn describe(&self, file: &str, content: &str) {
+    pub(crate) fn describe(&self, file: &str, content: &str) {
         fs::create_dir_all(self.sysfs(file).parent().unwrap()).unwrap();
         fs::write(self.sysfs(file), format!("{content}\n")).unwrap();
     }
@@ -78,14 +105,18 @@ impl<'a> Card<'a> {
             .env("SYSFS_PATH", self.folder.path())
             .env("STANDIN_LOG", self.log())
             .env("STANDIN_INTERFACE", self.interface)
-            .env("STANDIN_DROP_FILE", self.sysfs("ports/1/hw_counters/out_of_buffer"));
+            .env("STANDIN_DROP_FILE", self.sysfs("ports/1/hw_counters/out_of_buffer"))
+            .env("IBRAW_MSTFLINT", self.folder.path().join("cmtcr.so"));
+        if self.sniffs {
+            ibraw.env("STANDIN_CARD", self.folder.path()).env("STANDIN_ORACLE", PACKING_ORACLE);
+        }
         ibraw
     }
 
     /// The log of the program that has just ended, which must show no misuse and no leak.
     #[track_caller]
     pub(crate) fn account(&self) -> Account {
-        let account = Account(fs::read_to_string(self.log()).unwrap());
+        let account = self.log_so_far();
         assert!(!account.0.contains("violation") && account.count("live") == 0, "{}", account.0);
         account
     }

@@ -12,6 +12,7 @@ fn the_commands_for_cards_work() {
     let neighbour = "ip neigh add 10.0.0.2 lladdr 02:78:00:00:00:02 dev veth0";
     lab.shell(&format!("ip addr add 10.0.0.1/24 dev veth0; {neighbour}")).run();
     let (roce, native) = (Card::ethernet(&lab, "veth0"), Card::native(&lab));
+    let sniffers = ["mlx4", "mlx5"].map(|driver| Card::sniffing(&lab, driver));
     for page in Page::for_lab("stand-in") {
         page.follow(Some("stand-in"), lab.folder(), &ibraw(), |step| {
             let Some(line) =
@@ -22,7 +23,11 @@ fn the_commands_for_cards_work() {
             if line.contains("ipath:") {
                 return Outcome::Ended(Device::new().run(line).0);
             }
-            let card = if line.contains("mlx4_0") { &native } else { &roce };
+            let card = match (line.contains("sniff:"), line.contains("mlx4_0")) {
+                (true, is_older) => &sniffers[usize::from(!is_older)],
+                (false, true) => &native,
+                (false, false) => &roce,
+            };
             let line = line.replace("mlx4_0", "standin0").replace("mlx5_0", "standin0");
             let mut ibraw = card.ibraw(&line.replace("eth1", "veth1"));
             match line.split(' ').next().unwrap() {

@@ -2,10 +2,13 @@
 //! only a card has.
 
 mod card;
+mod connected;
 mod devices;
 mod docs;
+mod drivers;
 mod ipath;
 mod layout;
 mod raw;
 mod selftest;
+mod sniff;
 mod ud;

@@ -15,9 +15,12 @@ pub(super) fn all() -> Vec<Candidate> {
         let on = |route| format!("{route}:{}/{}", port.device, port.number);
         ports.push(Candidate::new(on("mad"), "The special QPs"));
         ports.push(Candidate::new(on("ud"), "UD QP"));
-        if port.link_layer == LinkLayer::Ethernet {
-            ports.push(Candidate::new(on("raw"), "Raw-Ethernet QP"));
-        }
+        ports.push(Candidate::new(on("rc"), "RC QP"));
+        ports.push(Candidate::new(on("uc"), "UC QP"));
+        ports.push(match port.link_layer {
+            LinkLayer::Ethernet => Candidate::new(on("raw"), "Raw-Ethernet QP"),
+            _ => Candidate::new(on("sniff"), "Native capture"),
+        });
     }
     // A name can hold anything, and bash would put it on the line unquoted.
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.:/@".contains(letter);

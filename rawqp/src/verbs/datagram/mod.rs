@@ -1,4 +1,4 @@
-//! Frames as datagrams with addresses, for the routes on which the card writes the headers.
+//! Frames as paths and datagrams, for the routes on which the card writes the headers.
 
 mod rebuild;
 mod source;
@@ -58,36 +58,13 @@ impl<'a> Datagram<'a> {
         let (Some(wire), Some(bth)) = (packet.wire(), packet.bth()) else {
             return Err(refuse(format!("a {} frame is no UD datagram", packet.kind())));
         };
-        if (wire == Wire::Ib) != (port.link_layer.link() == Wire::Ib.link()) {
-            let link = port.link_layer.name();
-            let cause = format!(
-                "{} is an {link} port, and the frame has wire={}",
-                port.label(),
-                wire.name()
-            );
-            return Err(Error::new(ErrorKind::Refused, cause));
-        }
+        require_wire(wire, port)?;
         if !matches!(bth.opcode(), Opcode::UD_SEND_ONLY | Opcode::UD_SEND_ONLY_IMM) {
             return Err(refuse(format!("bth.opcode={} is no UD SEND", bth.opcode())));
         }
-        let deth =
-            packet.header::<Deth>().filter(|_| packet.payload().len() == packet.payload_len());
-        let Some(deth) = deth else { return Err(refuse("the frame is cut short".to_owned())) };
-        for (name, verdict) in [("icrc", packet.icrc()), ("vcrc", packet.vcrc())] {
-            if verdict == Some(Verdict::Bad) {
-                return Err(refuse(format!(
-                    "the frame's {name} is wrong, and the card would mend it"
-                )));
-            }
-        }
-        if packet.header::<Vlan>().is_some() {
-            return Err(refuse(format!("the frame has a vlan tag, but {VLAN_RULE}")));
-        }
-        let mut path = local_path(packet, port)?;
-        path.global =
-            Network::of(packet).map(|network| global(&network, wire, port)).transpose()?;
+        let Some(deth) = packet.header::<Deth>() else { return Err(refusal(port, CUT_SHORT)) };
         Ok(Self {
-            path,
+            path: Path::of(packet, wire, port)?,
             // QP0 ignores partitions, so its port need not have a table yet.
             pkey_index: match port.pkey_index(bth.pkey()) {
                 Err(_) if bth.dest_qp() == 0 && bth.pkey() == 0xffff => 0,
@@ -102,6 +79,38 @@ impl<'a> Datagram<'a> {
     }
 }
 
+impl Path {
+    /// The path that a frame takes, or why a card that writes the headers cannot send it so.
+    pub(crate) fn of(packet: &Packet<'_>, wire: Wire, port: &HcaPort) -> Result<Self, Error> {
+        if packet.payload().len() != packet.payload_len() {
+            return Err(refusal(port, CUT_SHORT));
+        }
+        for (name, verdict) in [("icrc", packet.icrc()), ("vcrc", packet.vcrc())] {
+            if verdict == Some(Verdict::Bad) {
+                let cause = format!("the frame's {name} is wrong, and the card would mend it");
+                return Err(refusal(port, cause));
+            }
+        }
+        if packet.header::<Vlan>().is_some() {
+            return Err(refusal(port, format!("the frame has a vlan tag, but {VLAN_RULE}")));
+        }
+        let mut path = local_path(packet, port)?;
+        path.global =
+            Network::of(packet).map(|network| global(&network, wire, port)).transpose()?;
+        Ok(path)
+    }
+}
+
+pub(crate) fn require_wire(wire: Wire, port: &HcaPort) -> Result<(), Error> {
+    if (wire == Wire::Ib) == (port.link_layer.link() == Wire::Ib.link()) {
+        return Ok(());
+    }
+    let (label, link) = (port.label(), port.link_layer.name());
+    let cause = format!("{label} is an {link} port, and the frame has wire={}", wire.name());
+    Err(Error::new(ErrorKind::Refused, cause))
+}
+
+pub(crate) const CUT_SHORT: &str = "the frame is cut short";
 /// Why a VLAN cannot be asked for directly.
 pub(crate) const VLAN_RULE: &str =
     "the source address decides the tag: give that of a VLAN interface";

@@ -1,4 +1,4 @@
-//! A frame around a datagram that was received.
+//! A frame around a datagram or a reply that was received.
 
 use std::net::Ipv6Addr;
 
@@ -9,7 +9,7 @@ use ibraw_packets::headers::{
 };
 use ibraw_packets::{Link, Mac, Packet, Record, Wire};
 
-use super::{Datagram, Global};
+use super::{Datagram, Global, Path};
 use crate::hca::{HcaPort, LinkLayer};
 
 const WORD: usize = 4;
@@ -111,34 +111,14 @@ impl Datagram<'_> {
         frame: &'f mut Vec<u8>,
     ) -> Record<'f> {
         let headers = Bth::SIZE + Deth::SIZE + self.immediate.map_or(0, |_| ImmDt::SIZE);
-        let transport = headers + self.payload.len().next_multiple_of(WORD) + ICRC_SIZE;
-        let network = arrival
-            .network
-            .or_else(|| self.path.global.map(|global| Network::arriving(&global, port, transport)));
-        let link = port.link_layer.link();
-        frame.clear();
-        match network {
-            Some(network) if link == Link::ETHERNET => push_ethernet(&network, transport, frame),
-            _ => self.push_native(port, Arrival { network, ..arrival }, transport, frame),
-        }
-        self.push_transport(port, arrival.qpn, frame);
-        seal(link, frame);
-        let mut record = Record::new(link, frame);
-        record.reconstructed = true;
-        record
-    }
-
-    fn push_native(&self, port: &HcaPort, arrival: Arrival, transport: usize, frame: &mut Vec<u8>) {
-        let grh = arrival.network.as_ref().map_or(&[][..], |network| network.parts().1);
-        let mut lrh = Lrh::default();
-        lrh.set_vl(if arrival.qpn == 0 { MANAGEMENT_VL } else { 0 });
-        lrh.set_sl(self.path.sl);
-        lrh.set_lnh(if grh.is_empty() { NextHeader::LOCAL } else { NextHeader::GLOBAL });
-        lrh.set_dlid(arrival.lid.unwrap_or(port.lid | u16::from(self.path.path_bits)));
-        lrh.set_pkt_len(((Lrh::SIZE + grh.len() + transport) / WORD) as u16);
-        lrh.set_slid(self.path.lid);
-        frame.extend_from_slice(lrh.as_bytes());
-        frame.extend_from_slice(grh);
+        let len = headers + self.payload.len().next_multiple_of(WORD);
+        self.path.rebuild(
+            port,
+            arrival,
+            len,
+            |frame| self.push_transport(port, arrival.qpn, frame),
+            frame,
+        )
     }
 
     fn push_transport(&self, port: &HcaPort, qpn: u32, frame: &mut Vec<u8>) {
@@ -157,6 +137,48 @@ impl Datagram<'_> {
         frame.extend(self.immediate.iter().flat_map(|data| data.to_be_bytes()));
         frame.extend_from_slice(self.payload);
         frame.resize(frame.len() + pad, 0);
+    }
+}
+
+impl Path {
+    /// A frame that came over this path. `push_transport` adds its `len` bytes from the BTH through
+    /// the pad.
+    pub(crate) fn rebuild<'f>(
+        &self,
+        port: &HcaPort,
+        arrival: Arrival,
+        len: usize,
+        push_transport: impl FnOnce(&mut Vec<u8>),
+        frame: &'f mut Vec<u8>,
+    ) -> Record<'f> {
+        let transport = len + ICRC_SIZE;
+        let network = arrival
+            .network
+            .or_else(|| self.global.map(|global| Network::arriving(&global, port, transport)));
+        let link = port.link_layer.link();
+        frame.clear();
+        match network {
+            Some(network) if link == Link::ETHERNET => push_ethernet(&network, transport, frame),
+            _ => self.push_native(port, Arrival { network, ..arrival }, transport, frame),
+        }
+        push_transport(frame);
+        seal(link, frame);
+        let mut record = Record::new(link, frame);
+        record.reconstructed = true;
+        record
+    }
+
+    fn push_native(&self, port: &HcaPort, arrival: Arrival, transport: usize, frame: &mut Vec<u8>) {
+        let grh = arrival.network.as_ref().map_or(&[][..], |network| network.parts().1);
+        let mut lrh = Lrh::default();
+        lrh.set_vl(if arrival.qpn == 0 { MANAGEMENT_VL } else { 0 });
+        lrh.set_sl(self.sl);
+        lrh.set_lnh(if grh.is_empty() { NextHeader::LOCAL } else { NextHeader::GLOBAL });
+        lrh.set_dlid(arrival.lid.unwrap_or(port.lid | u16::from(self.path_bits)));
+        lrh.set_pkt_len(((Lrh::SIZE + grh.len() + transport) / WORD) as u16);
+        lrh.set_slid(self.lid);
+        frame.extend_from_slice(lrh.as_bytes());
+        frame.extend_from_slice(grh);
     }
 }
 

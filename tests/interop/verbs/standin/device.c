@@ -1,6 +1,8 @@
 /* The device list, the context, its limits, its clock and its events. */
 #include "standin.h"
+#include <fcntl.h>
 #include <sys/eventfd.h>
+#include <sys/file.h>
 #include <time.h>
 
 #undef ibv_get_device_list
@@ -61,12 +63,17 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
     if (fails(__func__))
         return NULL;
+    /* Like the kernel's QPs, the lock lasts as long as any process has the descriptor. */
+    const char *path = card_file("verbs");
+    int commands = open(path ? path : "/dev/null", O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (path)
+        flock(commands, LOCK_SH);
     struct verbs_context *outer = create(sizeof *outer);
     *outer = (struct verbs_context){
         .query_rt_values = query_rt_values, .create_cq_ex = create_cq_ex,
         .query_device_ex = query_device_ex, .ibv_create_flow = create_flow,
         .ibv_destroy_flow = destroy_flow, .sz = sizeof *outer,
-        .context = {.device = device, .async_fd = link_events = eventfd(0, 0),
+        .context = {.device = device, .cmd_fd = commands, .async_fd = link_events = eventfd(0, 0),
                     .abi_compat = __VERBS_ABI_IS_EXTENDED,
                     .ops = {.poll_cq = poll_cq, .req_notify_cq = req_notify_cq,
                             .post_send = post_send, .post_recv = post_recv}}};
@@ -77,6 +84,7 @@ int ibv_close_device(struct ibv_context *context)
 {
     if (context->num_comp_vectors)
         return violation("device closed while in use");
+    close(context->cmd_fd);
     close(context->async_fd);
     return destroy(verbs_get_ctx(context));
 }

@@ -218,7 +218,8 @@ int ibv_destroy_cq(struct ibv_cq *public)
 struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 {
     struct ibv_qp_cap *cap = &attr->cap;
-    if (attr->qp_type != IBV_QPT_RAW_PACKET && attr->qp_type != IBV_QPT_UD)
+    if (attr->qp_type != IBV_QPT_RAW_PACKET && attr->qp_type != IBV_QPT_UD &&
+        attr->qp_type != IBV_QPT_RC && attr->qp_type != IBV_QPT_UC)
         return refuse("unexpected QP type");
     if ((int)cap->max_send_wr > depth() || (int)cap->max_recv_wr > depth())
         return refuse("queue depth beyond the card's limit");
@@ -244,14 +245,28 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 int ibv_destroy_qp(struct ibv_qp *public)
 {
     struct qp *qp = (struct qp *)public;
-    if (qp->sniffer >= 0 || qp->groups)
+    if (qp->flows || qp->groups)
         return violation("QP freed before its flow or its groups");
+    if (card_file("") && !(access(card_file("attached-0"), F_OK) && access(card_file("attached-1"), F_OK)))
+        violation("QP freed while the firmware copies to it");
+    close(qp->sniffer);
     ((struct cq *)public->send_cq)->qp = ((struct cq *)public->recv_cq)->qp = last_qp = NULL;
     public->pd->handle--;
     close(qp->wire);
     destroy(qp->sends);
     destroy(qp->receives);
     return destroy(qp);
+}
+
+static int connected_mask(enum ibv_qp_state next, bool reliable)
+{
+    if (next == IBV_QPS_INIT)
+        return IBV_QP_PORT | IBV_QP_PKEY_INDEX | IBV_QP_ACCESS_FLAGS;
+    if (next == IBV_QPS_RTR)
+        return IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+               (reliable ? IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER : 0);
+    return IBV_QP_SQ_PSN |
+           (reliable ? IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC : 0);
 }
 
 /* The masks are the required ones of the kernel's qp_state_table. */
@@ -265,6 +280,8 @@ static bool transition_allowed(const struct ibv_qp *qp, enum ibv_qp_state next, 
         return next == IBV_QPS_RTS && ud && mask == IBV_QP_QKEY;
     if (next != qp->state + 1)
         return false;
+    if (qp->qp_type == IBV_QPT_RC || qp->qp_type == IBV_QPT_UC)
+        return mask == connected_mask(next, qp->qp_type == IBV_QPT_RC);
     if (next == IBV_QPS_INIT)
         return mask == (IBV_QP_PORT | (ud ? IBV_QP_PKEY_INDEX | IBV_QP_QKEY : 0));
     return mask == (ud && next == IBV_QPS_RTS ? IBV_QP_SQ_PSN : 0);
@@ -283,6 +300,12 @@ int ibv_modify_qp(struct ibv_qp *public, struct ibv_qp_attr *attr, int mask)
     qp->qkey = mask & IBV_QP_QKEY ? attr->qkey : qp->qkey;
     qp->pkey_index = mask & IBV_QP_PKEY_INDEX ? attr->pkey_index : qp->pkey_index;
     qp->psn = mask & IBV_QP_SQ_PSN ? attr->sq_psn : qp->psn;
+    if (mask & IBV_QP_AV)
+        note("connected dlid=%#x sl=%u path_bits=%u global=%u pkey_index=%u qp=%#x mtu=%d",
+             attr->ah_attr.dlid, attr->ah_attr.sl, attr->ah_attr.src_path_bits,
+             attr->ah_attr.is_global, qp->pkey_index, attr->dest_qp_num, 128 << attr->path_mtu);
+    if (public->qp_type == IBV_QPT_UD && public->state == IBV_QPS_RTR && card_file("") && qp->receives_posted)
+        qp->sniffer = open_native_wire(public->qp_num);
     return 0;
 }
 
@@ -318,7 +341,11 @@ struct ibv_flow *create_flow(struct ibv_qp *public, struct ibv_flow_attr *attr)
         return NULL;
     struct flow *flow = create(sizeof *flow);
     *flow = (struct flow){.flow.context = public->context, .qp = (struct qp *)public};
-    flow->qp->sniffer = open_wire(true);
+    flow->qp->flows++;
+    if (public->qp_type == IBV_QPT_RAW_PACKET)
+        flow->qp->sniffer = open_wire(true);
+    else if (flow->qp->sniffer < 0)
+        violation("flow to a QP that cannot receive");
     note("sniffing");
     return &flow->flow;
 }
@@ -329,5 +356,6 @@ int destroy_flow(struct ibv_flow *flow)
     run_card(qp);
     close(qp->sniffer);
     qp->sniffer = -1;
+    qp->flows--;
     return destroy(flow);
 }

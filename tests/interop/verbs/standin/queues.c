@@ -17,7 +17,7 @@ static int check_send(struct qp *qp, const struct ibv_send_wr *wr)
         return violation("send before RTS");
     if (qp->sends_posted - qp->sends_freed >= qp->cap.max_send_wr)
         return violation("send queue overflow");
-    if (wr->opcode != IBV_WR_SEND && (raw || wr->opcode != IBV_WR_SEND_WITH_IMM))
+    if (qp->qp.qp_type != IBV_QPT_RC && wr->opcode != IBV_WR_SEND && (raw || wr->opcode != IBV_WR_SEND_WITH_IMM))
         return violation("opcode that the QP type lacks");
     if (wr->num_sge > 1 || (wr->num_sge && !length) || (raw && length < 18))
         return violation("bad gather list");
@@ -107,6 +107,8 @@ static enum ibv_wc_status transmit(struct qp *qp, const struct send *work)
         report_link_down();
     if (qp->qp.qp_type == IBV_QPT_UD)
         log_datagram(qp, work);
+    else if (qp->qp.qp_type != IBV_QPT_RAW_PACKET)
+        note("request opcode=%d bytes=%u", work->wr.opcode, work->sge.length);
     else if (send(qp->wire, (void *)(uintptr_t)work->sge.addr, work->sge.length, 0) < 0)
         return IBV_WC_LOC_LEN_ERR;
     return IBV_WC_SUCCESS;

@@ -5,6 +5,8 @@
  *
  *   STANDIN_LOG          the file for its account; a line that starts "violation" is a misuse
  *   STANDIN_INTERFACE    the interface behind the port
+ *   STANDIN_CARD         a folder for what it shares with the stand-in for mstflint. A UD QP that
+ *                        is ready to receive takes native frames from the socket "qp-NUMBER" there
  *   STANDIN_DEPTH        the deepest queue that it allows (default 4096)
  *   STANDIN_MEMLOCK      the largest region that it registers
  *   STANDIN_NO_CLOCK     offer no timestamps
@@ -68,7 +70,8 @@ struct qp {
     uint64_t receives_posted, receives_done;
     uint32_t qkey, psn;
     uint16_t pkey_index;
-    int wire, sniffer, groups; /* two packet sockets, or -1 */
+    int wire, sniffer; /* two sockets, or -1 */
+    int flows, groups;
 };
 
 /* account.c */
@@ -105,4 +108,6 @@ void run_card(struct qp *qp);
 /* wire.c */
 uint64_t ticks_at(struct timespec time);
 int open_wire(bool listening);
+int open_native_wire(uint32_t qp);
+const char *card_file(const char *name);
 ssize_t read_wire(int wire, uint8_t frame[MAX_FRAME], uint64_t *ticks);

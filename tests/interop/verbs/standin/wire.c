@@ -5,6 +5,7 @@
 #include <linux/if_packet.h>
 #include <net/if.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 
 #define TAG_AT (2 * ETH_ALEN)
 
@@ -30,6 +31,28 @@ int open_wire(bool listening)
         perror("stand-in: no packet socket on $STANDIN_INTERFACE");
         abort();
     }
+    return wire;
+}
+
+/* The path of a file in $STANDIN_CARD, valid until the next call; NULL without that folder. */
+const char *card_file(const char *name)
+{
+    static char path[sizeof((struct sockaddr_un *)0)->sun_path];
+    const char *folder = getenv("STANDIN_CARD");
+    return folder && snprintf(path, sizeof path, "%s/%s", folder, name) > 0 ? path : NULL;
+}
+
+int open_native_wire(uint32_t qp)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    char name[16];
+    snprintf(name, sizeof name, "qp-%#x", qp);
+    strcpy(address.sun_path, card_file(name));
+    unlink(address.sun_path);
+    int wire = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), on = 1;
+    if (setsockopt(wire, SOL_SOCKET, SO_TIMESTAMPNS, &on, sizeof on) ||
+        bind(wire, (struct sockaddr *)&address, sizeof address))
+        abort();
     return wire;
 }
 

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Write};
 use ibraw_packets::Wire;
 use ibraw_rawqp::devices::{Availability, Gid, Hca, HcaPort, Interface, LinkLayer, Survey};
 
-use super::machine::{Machine, addresses, features, pkeys};
+use super::{Machine, Wording, addresses, features, pkeys};
 
 pub(super) fn print(machine: &Machine, out: &mut impl Write) -> fmt::Result {
     if machine.hcas.is_empty() {
@@ -14,6 +14,7 @@ pub(super) fn print(machine: &Machine, out: &mut impl Write) -> fmt::Result {
     for (hca, surveys) in &machine.hcas {
         for (port, survey) in hca.ports.iter().zip(surveys) {
             print_port(hca, port, survey, out)?;
+            print_routes(&survey.routes, machine.wording, out)?;
         }
     }
     machine.interfaces.iter().try_for_each(|found| print_interface(found, machine, out))
@@ -47,8 +48,7 @@ fn print_port(hca: &Hca, port: &HcaPort, survey: &Survey, out: &mut impl Write) 
     row(out, "interfaces", list(&port.interfaces))?;
     port.gids.iter().try_for_each(|entry| row(out, &format!("GID {}", entry.index), gid(entry)))?;
     row(out, "P_Keys", list(pkeys(port).map(|(index, pkey)| format!("{index}: {pkey:#06x}"))))?;
-    print_abilities(survey, out)?;
-    print_routes(&survey.routes, out)
+    print_abilities(survey, out)
 }
 
 fn gid(entry: &Gid) -> String {
@@ -107,15 +107,19 @@ fn print_interface(interface: &Interface, machine: &Machine, out: &mut impl Writ
             row(out, "HCA", label)?;
         }
     }
-    print_routes(&interface.routes(), out)
+    print_routes(&interface.routes(), machine.wording, out)
 }
 
-fn print_routes(routes: &[Availability], out: &mut impl Write) -> fmt::Result {
+fn print_routes(routes: &[Availability], wording: Wording, out: &mut impl Write) -> fmt::Result {
     let working = routes.iter().filter(|route| route.obstacle.is_none());
-    row(out, "works", list(working.map(|route| format!("-i {}", route.name))))?;
+    row(out, "works", list(working.map(wording.route)))?;
     for route in routes {
         if let Some(obstacle) = &route.obstacle {
-            row(out, "not", format!("-i {}: {}", route.name, crate::report::with_flags(obstacle)))?;
+            row(
+                out,
+                "not",
+                format!("{}: {}", (wording.route)(route), (wording.message)(obstacle)),
+            )?;
         }
     }
     writeln!(out)

@@ -5,15 +5,15 @@ use std::fmt::{self, Write};
 use ibraw_rawqp::devices::{Availability, Hca, HcaPort, Interface, Survey};
 use serde_json::{Value, json};
 
-use super::machine::{Machine, addresses, features, pkeys};
+use super::{Machine, Wording, addresses, features, pkeys};
 
 pub(super) fn print(machine: &Machine, out: &mut impl Write) -> fmt::Result {
-    let hcas = machine.hcas.iter().map(|(device, surveys)| hca(device, surveys));
+    let hcas = machine.hcas.iter().map(|(device, surveys)| hca(device, surveys, machine.wording));
     let interfaces = machine.interfaces.iter().map(|found| interface(found, machine));
     hcas.chain(interfaces).try_for_each(|object| writeln!(out, "{object}"))
 }
 
-fn hca(hca: &Hca, surveys: &[Survey]) -> Value {
+fn hca(hca: &Hca, surveys: &[Survey], wording: Wording) -> Value {
     json!({
         "type": "hca",
         "name": hca.name,
@@ -23,11 +23,11 @@ fn hca(hca: &Hca, surveys: &[Survey]) -> Value {
         "firmware": hca.firmware,
         "board": hca.board,
         "virtual_function": hca.virtual_function,
-        "ports": hca.ports.iter().zip(surveys).map(port).collect::<Value>(),
+        "ports": hca.ports.iter().zip(surveys).map(|(it, survey)| port(it, survey, wording)).collect::<Value>(),
     })
 }
 
-fn port((port, survey): (&HcaPort, &Survey)) -> Value {
+fn port(port: &HcaPort, survey: &Survey, wording: Wording) -> Value {
     let limits = survey.limits.as_ref().ok();
     let gids = port.gids.iter().map(|entry| {
         json!({"index": entry.index, "gid": entry.gid, "wire": entry.wire.name(), "interface": entry.interface})
@@ -55,7 +55,7 @@ fn port((port, survey): (&HcaPort, &Survey)) -> Value {
             "multicast_groups": limits.multicast_groups,
         })),
         "supports": features(survey).into_iter().map(|(key, _, has)| (key, has)).collect::<Value>(),
-        "routes": routes(&survey.routes),
+        "routes": routes(&survey.routes, wording),
     })
 }
 
@@ -69,14 +69,14 @@ fn interface(interface: &Interface, machine: &Machine) -> Value {
         "carrier": interface.carrier,
         "addresses": addresses(interface),
         "hca_port": machine.port_of(interface).map(|port| format!("{}/{}", port.device, port.number)),
-        "routes": routes(&interface.routes()),
+        "routes": routes(&interface.routes(), machine.wording),
     })
 }
 
-fn routes(routes: &[Availability]) -> Value {
+fn routes(routes: &[Availability], wording: Wording) -> Value {
     let describe = |route: &Availability| {
-        let obstacle = route.obstacle.as_ref().map(crate::report::with_flags);
-        json!({"name": route.name.to_string(), "obstacle": obstacle})
+        let obstacle = route.obstacle.as_ref().map(wording.message);
+        json!({"name": route.name.to_string(), "obstacle": obstacle, "needs_firmware_command": route.needs_firmware_command})
     };
     routes.iter().map(describe).collect()
 }
