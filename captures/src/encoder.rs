@@ -160,7 +160,9 @@ impl Encoder {
         if self.needs_erf(record) {
             let wire_len = orig_len.max(bytes.len() as u32);
             self.wrapped.clear();
-            erf::put_infiniband_header(&mut self.wrapped, record, wire_len);
+            // pcapng has a place of its own for the interface.
+            let interface = if self.format == Format::Pcap { record.interface } else { 0 };
+            erf::put_infiniband_header(&mut self.wrapped, record, interface, wire_len);
             self.wrapped.extend_from_slice(bytes);
             (bytes, orig_len) = (&self.wrapped, wire_len + erf::HEADER_LEN as u32);
         }

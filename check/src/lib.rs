@@ -5,6 +5,7 @@
 
 mod address;
 mod checker;
+pub mod compare;
 mod congestion;
 mod connection;
 mod finding;

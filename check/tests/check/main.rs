@@ -1,5 +1,6 @@
 //! The rules against composed, simulated and recorded traffic.
 
+mod compare;
 mod frames;
 mod lossy_link;
 mod management;
