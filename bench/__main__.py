@@ -16,6 +16,7 @@ GROUPS: dict[str, Callable[[int], Iterator[Row]]] = {
     "library": build.library,
     "decode": files.decode,
     "check": files.check,
+    "compare": files.compare,
     "replay": files.replay,
     "wire": wire.send,
     "load": load.write,

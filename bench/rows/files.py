@@ -3,7 +3,9 @@
 import json
 import os
 import subprocess
+import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from bench import frames
@@ -92,6 +94,30 @@ def check(rounds: int) -> Iterator[Row]:
         verify_check(file, count, qps)
         ours, theirs = median_seconds(rounds, f"{IBRAW} check {file}", command)
         yield within(f"`check`, {work}", count / ours, peer, count / theirs, goal)
+
+
+def compare(rounds: int) -> Iterator[Row]:
+    """The second capture is the first after a router, less one frame."""
+    for work, count, payload in [("64 bytes", SMALL_FRAMES, 64), ("4 KiB", LARGE_FRAMES // 2, 4096)]:
+        first = frames.record("first.pcap", frames.sweep(count, payload))
+        routed = f"{frames.sweep(count, payload)} ip.ttl=63 --fault drop@{count // 2}"
+        second = frames.record("second.pcap", routed)
+        ours = f"{IBRAW} compare {first} {second} --format json"
+        found = [json.loads(line) for line in output(ours, status=1).splitlines()]
+        lost = [(line["change"], line["first"]) for line in found]
+        require(lost == [("only-first", count // 2)], "the dropped frame was not found")
+
+        commands = (ours, f"{IBRAW} check {first}", f"{IBRAW} check {second}")
+        statuses = dict(zip(commands, (1, 0, 0), strict=True))
+        times = median_seconds(rounds, *commands, measure=partial(seconds_to, statuses))
+        rates = 2 * count / times[0], 2 * count / sum(times[1:])
+        yield within(f"`compare`, {work}", rates[0], "`check` on both files", rates[1], 2.0)
+
+
+def seconds_to(statuses: dict[str, int], command: str) -> float:
+    start = time.perf_counter()
+    run(command, subprocess.DEVNULL, statuses[command])
+    return time.perf_counter() - start
 
 
 def without_seals(frame: bytes) -> bytes:

@@ -52,7 +52,7 @@ pub use format::Format;
 pub use notes::{Interface, Loss, Notes};
 pub use reader::Reader;
 pub use rotation::{RotatingWriter, Rotation};
-pub use simulation::{AxisBus, BusError, write_mem};
+pub use simulation::{AxisBus, BusError, push_mem};
 pub use stdio::protect_inputs;
 pub use writer::Writer;
 

@@ -15,9 +15,9 @@ use crate::{MAX_BUS_BITS, MAX_FRAME_BYTES};
 ///
 /// ```
 /// let bus: ibraw_captures::AxisBus = "axis:32".parse()?;
-/// let mut text = Vec::new();
-/// bus.write_beats(&[1, 2, 3, 4, 5], &mut text);
-/// assert_eq!(text, b"04030201 f 0\n00000005 1 1\n");
+/// let mut text = String::new();
+/// bus.push_beats(&mut text, &[1, 2, 3, 4, 5]);
+/// assert_eq!(text, "04030201 f 0\n00000005 1 1\n");
 /// # Ok::<(), ibraw_captures::BusError>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,17 +44,17 @@ impl AxisBus {
     }
 
     /// Appends the beats of `frame`. An empty frame is one beat that keeps no lane.
-    pub fn write_beats(self, frame: &[u8], out: &mut Vec<u8>) {
+    pub fn push_beats(self, out: &mut String, frame: &[u8]) {
         let beats = frame.len().div_ceil(self.lanes).max(1);
         for beat in 0..beats {
             let rest = &frame[beat * self.lanes..];
             let kept = rest.len().min(self.lanes);
-            out.resize(out.len() + 2 * (self.lanes - kept), b'0');
-            out.extend(rest[..kept].iter().rev().flat_map(|&byte| hex::digits(byte)));
-            out.push(b' ');
+            out.extend(std::iter::repeat_n("00", self.lanes - kept));
+            out.extend(rest[..kept].iter().rev().flat_map(|&byte| hex::digits(byte).map(char::from)));
+            out.push(' ');
             let nibbles = (0..self.lanes.div_ceil(4)).rev();
-            out.extend(nibbles.map(|nibble| b"0137f"[kept.saturating_sub(4 * nibble).min(4)]));
-            out.extend_from_slice(if beat + 1 == beats { b" 1\n" } else { b" 0\n" });
+            out.extend(nibbles.map(|nibble| ['0', '1', '3', '7', 'f'][kept.saturating_sub(4 * nibble).min(4)]));
+            out.push_str(if beat + 1 == beats { " 1\n" } else { " 0\n" });
         }
     }
 }
@@ -75,10 +75,11 @@ impl fmt::Display for AxisBus {
 }
 
 /// Appends `frame` as a byte a line, for Verilog's `$readmemh`.
-pub fn write_mem(frame: &[u8], out: &mut Vec<u8>) {
-    out.extend(
-        frame.iter().map(|&byte| hex::digits(byte)).flat_map(|[high, low]| [high, low, b'\n']),
-    );
+pub fn push_mem(out: &mut String, frame: &[u8]) {
+    for &byte in frame {
+        out.extend(hex::digits(byte).map(char::from));
+        out.push('\n');
+    }
 }
 
 /// Gathers beats into frames.

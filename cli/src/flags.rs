@@ -1,10 +1,13 @@
 //! Values that several commands take.
 
 use std::hash::{BuildHasher, RandomState};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use ibraw_captures::AxisBus;
+use ibraw_engine::Input;
 use ibraw_packets::language::{self, Rate, Word};
 use ibraw_packets::storage::Protocol;
 use ibraw_packets::{Diagnostic, Faults, Filter, Link};
@@ -23,8 +26,31 @@ pub(crate) fn rate(text: &str) -> Result<Rate, Diagnostic> {
     language::parse_rate(Word::new(text))
 }
 
-pub(crate) fn link(text: &str) -> Result<Link, Diagnostic> {
-    language::parse_link(Word::new(text))
+/// The value of `--link`.
+#[derive(Clone, Copy)]
+pub(crate) enum LinkChoice {
+    Link(Link),
+    Bus(AxisBus),
+}
+
+pub(crate) fn link(text: &str) -> Result<LinkChoice> {
+    Ok(match text.starts_with("axis") {
+        true => LinkChoice::Bus(text.parse()?),
+        false => LinkChoice::Link(language::parse_link(Word::new(text))?),
+    })
+}
+
+/// Opens a capture as `--link` says.
+pub(crate) fn open(path: &Path, link: Option<LinkChoice>) -> Result<Input> {
+    read_as(Input::open(path, None, crate::job())?, link)
+}
+
+pub(crate) fn read_as(input: Input, link: Option<LinkChoice>) -> Result<Input> {
+    Ok(match link {
+        None => input,
+        Some(LinkChoice::Link(link)) => input.with_link(link),
+        Some(LinkChoice::Bus(bus)) => input.with_axis(bus)?,
+    })
 }
 
 pub(crate) fn protocol() -> impl TypedValueParser<Value = Protocol> {

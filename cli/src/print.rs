@@ -1,9 +1,12 @@
 //! Standard output, and the flags that say how frames are printed there.
 
+use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::path::Path;
 
 use anstream::{AutoStream, ColorChoice};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{Arg, Command};
 use anyhow::{Context, Result, bail};
 pub(crate) use ibraw_engine::print::title;
 use ibraw_engine::print::{Format, Printer};
@@ -11,25 +14,43 @@ use ibraw_engine::print::{Format, Printer};
 use crate::report::Located;
 use crate::stdout::Stdout;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum FormatName {
-    /// One line a frame
-    Summary,
-    /// Every field, by header
-    Tree,
-    /// One object a line
-    Json,
-    /// Lines that `send -f` turns back into the same bytes
-    Frames,
-    /// The bytes, one frame a line
-    Hex,
+const FORMATS: [(&str, Format, &str); 6] = [
+    ("summary", Format::Summary, "One line a frame"),
+    ("tree", Format::Tree, "Every field, by header"),
+    ("json", Format::Json, "One object a line"),
+    ("frames", Format::Frames, "Lines that `send -f` turns back into the same bytes"),
+    ("hex", Format::Hex, "The bytes, one frame a line"),
+    ("mem", Format::Mem, "A byte a line, for $readmemh"),
+];
+
+/// Reads a name of [`FORMATS`], or `axis:BITS`.
+#[derive(Clone)]
+struct FormatParser;
+
+impl TypedValueParser for FormatParser {
+    type Value = Format;
+
+    fn parse_ref(&self, command: &Command, flag: Option<&Arg>, value: &OsStr) -> Result<Format, clap::Error> {
+        let text = value.to_string_lossy().to_lowercase();
+        if text.starts_with("axis") {
+            return (|text: &str| text.to_lowercase().parse().map(Format::Axis)).parse_ref(command, flag, value);
+        }
+        PossibleValuesParser::new(self.possible_values().into_iter().flatten()).parse_ref(command, flag, value)?;
+        Ok(FORMATS.into_iter().find(|(name, ..)| *name == text).map_or(Format::Summary, |it| it.1))
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        let names = FORMATS.map(|(name, _, help)| PossibleValue::new(name).help(help));
+        let axis = PossibleValue::new("axis:64").help("A beat a line, on a bus of this or any other width");
+        Some(Box::new(names.into_iter().chain([axis])))
+    }
 }
 
 #[derive(clap::Args)]
 pub(crate) struct PrintFlags {
     /// How to print frames
-    #[arg(long, ignore_case = true)]
-    format: Option<FormatName>,
+    #[arg(long, ignore_case = true, value_parser = FormatParser)]
+    format: Option<Format>,
 
     /// Print only these fields, such as bth.dest_qp,bth.psn, with tabs between; also frame, time, len, kind, wire, icrc, vcrc,
     /// payload and payload_len
@@ -44,14 +65,10 @@ pub(crate) struct PrintFlags {
 impl PrintFlags {
     pub(crate) fn printer(&self, default: Format) -> Result<Printer> {
         let list = self.fields.join(",");
-        let format = match self.format {
+        let format = match &self.format {
             None if self.fields.is_empty() => default,
             None => Format::fields(&list).map_err(|it| Located::in_flag(it, "--fields", &list))?,
-            Some(FormatName::Summary) => Format::Summary,
-            Some(FormatName::Tree) => Format::Tree,
-            Some(FormatName::Json) => Format::Json,
-            Some(FormatName::Frames) => Format::Frames,
-            Some(FormatName::Hex) => Format::Hex,
+            Some(format) => format.clone(),
         };
         let has_colour = match self.color {
             clap::ColorChoice::Auto => AutoStream::choice(&io::stdout()) != ColorChoice::Never,

@@ -11,6 +11,7 @@
 //! | Record a port | [`capture`] |
 //! | Check a capture or a port | [`check`] |
 //! | List a capture's storage commands | [`io`] |
+//! | Compare two captures | [`Comparison`] |
 //! | Answer a requester | [`respond`] |
 //! | Load a responder, and verify the data | [`load`] |
 //! | Run any [`Participant`](ibraw_packets::Participant) on a port | [`Driver`], [`FaultStage`], [`Faulty`] |
@@ -21,6 +22,7 @@
 
 pub mod capture;
 pub mod check;
+mod compare;
 mod decode;
 #[cfg(target_os = "linux")]
 pub mod devices;
@@ -47,6 +49,7 @@ pub mod respond;
 pub mod selftest;
 mod send;
 
+pub use compare::Comparison;
 pub use decode::Decoder;
 pub use driver::{Driver, Ending, Traffic};
 pub use error::{Error, Result};

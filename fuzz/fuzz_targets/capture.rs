@@ -4,7 +4,7 @@
 use std::io::{self, Cursor, Read, Write};
 use std::sync::{Arc, Mutex};
 
-use ibraw_captures::{Format, MAX_FRAME_BYTES, ReadError, Reader, Writer};
+use ibraw_captures::{AxisBus, Format, MAX_FRAME_BYTES, ReadError, Reader, Writer};
 use ibraw_fuzz::{catalogue, invariants};
 use ibraw_packets::{Batch, Link, Record};
 use libfuzzer_sys::fuzz_target;
@@ -32,6 +32,7 @@ fn check(data: &[u8]) {
     }
     if let Ok(text) = str::from_utf8(data) {
         read(Ok(Reader::from_hex(text).with_link(Link::INFINIBAND)));
+        read(Reader::from_hex(text).with_axis(AxisBus::new(64).unwrap()));
     }
     if !frames.is_empty() {
         check_rewritten(&frames, FORMATS[data.len() % FORMATS.len()]);
@@ -156,7 +157,7 @@ fn foreign_containers(frame: &[u8]) -> [Vec<u8>; 3] {
 }
 
 /// The frame as `xxd`, `hexdump -C`, `tcpdump -xx`, Wireshark and C show it.
-fn dumps(frame: &[u8]) -> [String; 8] {
+fn dumps(frame: &[u8]) -> [String; 13] {
     let rows = |row: &dyn Fn(usize, &[u8]) -> String| -> String {
         frame.chunks(16).enumerate().map(|(index, bytes)| row(index * 16, bytes) + "\n").collect()
     };
@@ -173,6 +174,11 @@ fn dumps(frame: &[u8]) -> [String; 8] {
         "Frame (9 bytes):\n".to_owned()
             + &rows(&|at, row| format!("{at:04x} {}", hex(row, 1, " "))),
         rows(&|_, row| hex(row, 16, "")),
+        rows(&|at, row| format!("{:#x} <p+{at}>:{}", 0x40_0000 + at, hex(row, 4, "\t0x"))),
+        rows(&|at, row| format!("{at:07o}{}", hex(row, 2, " "))),
+        rows(&|at, row| format!("mem[{at}] = '{{{}}};", hex(row, 1, " 8'h"))),
+        rows(&|_, row| format!("{} ff 0", hex(&row[..2], 2, ""))) + "0 1 1\n",
+        format!("p = b'{}'", frame.escape_ascii()),
         rows(&|_, row| hex(row, 1, ", 0x")[2..].to_owned() + ", /* .. */"),
         rows(&|_, row| format!("\"{}\" \\", hex(row, 1, "\\x"))),
         format!("\u{feff}# linktype: 1\r\n{}\r\n", &hex(frame, 1, ":")[1..]),

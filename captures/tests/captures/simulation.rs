@@ -1,6 +1,6 @@
 //! Beats of a bus, and bytes for `$readmemh`.
 
-use ibraw_captures::{AxisBus, Format, Reader, write_mem};
+use ibraw_captures::{AxisBus, Format, Reader, push_mem};
 use ibraw_packets::{Batch, Link};
 
 use crate::pasted::{roce, roce_frames};
@@ -13,18 +13,18 @@ fn beats(text: &str, bits: usize) -> Result<Batch, String> {
 
 #[test]
 fn byte_0_is_in_the_lowest_lane() {
-    let mut text = Vec::new();
-    AxisBus::new(64).unwrap().write_beats(b"0123456789abc", &mut text);
-    assert_eq!(text, b"3736353433323130 ff 0\n0000006362613938 1f 1\n");
+    let mut text = String::new();
+    AxisBus::new(64).unwrap().push_beats(&mut text, b"0123456789abc");
+    assert_eq!(text, "3736353433323130 ff 0\n0000006362613938 1f 1\n");
 }
 
 #[test]
 fn beats_of_any_width_read_back() {
     for bits in [8, 24, 64, 512, 4096] {
         let frames = [vec![], roce(2), vec![7; bits / 8], roce(900)];
-        let mut text = Vec::new();
-        frames.iter().for_each(|frame| AxisBus::new(bits).unwrap().write_beats(frame, &mut text));
-        let back = beats(str::from_utf8(&text).unwrap(), bits).unwrap();
+        let mut text = String::new();
+        frames.iter().for_each(|frame| AxisBus::new(bits).unwrap().push_beats(&mut text, frame));
+        let back = beats(&text, bits).unwrap();
         assert!(back.iter().map(|it| it.bytes).eq(&frames), "{bits}");
     }
 }
@@ -59,8 +59,8 @@ fn mistakes_in_beats_are_named() {
 
 #[test]
 fn a_memory_file_is_a_byte_a_line_and_is_parted_by_the_frames_lengths() {
-    let mut text = Vec::new();
-    roce_frames().iter().for_each(|frame| write_mem(frame, &mut text));
-    assert!(text.starts_with(b"00\n00\n5e\n"));
-    assert!(crate::read_whole(&text).iter().map(|it| it.bytes).eq(&roce_frames()));
+    let mut text = String::new();
+    roce_frames().iter().for_each(|frame| push_mem(&mut text, frame));
+    assert!(text.starts_with("00\n00\n5e\n"));
+    assert!(crate::read_whole(text.as_bytes()).iter().map(|it| it.bytes).eq(&roce_frames()));
 }

@@ -9,7 +9,6 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use ibraw_check::{Checker, Obstacle, Rule};
 use ibraw_engine::check::{self, Check, Gate, Printer, Style};
 use ibraw_engine::{FileKind, Input, OutputFile};
-use ibraw_packets::Link;
 use ibraw_rawqp::{Options, Port, PortName};
 
 use crate::port::mad::ListenFlags;
@@ -83,9 +82,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "BYTES", value_parser = flags::number::<usize>, conflicts_with = "file")]
     ring_size: Option<usize>,
 
-    /// The frames' link type, where the input does not say or is wrong: ethernet, infiniband, ...
+    /// The frames' link type, where the input does not say or is wrong: ethernet, infiniband, ...;
+    /// or axis:BITS for the beats of a bus
     #[arg(long, value_name = "LINK", value_parser = flags::link)]
-    link: Option<Link>,
+    link: Option<flags::LinkChoice>,
 
     /// Print the rules, and what each one finds
     #[arg(long, exclusive = true)]
@@ -242,7 +242,7 @@ impl Source {
     fn open(args: &Args) -> Result<Self> {
         let Some(name) = &args.port else {
             let path = args.file.as_deref().context("name a file, or a port with -i")?;
-            return Ok(Self::File(Box::new(Input::open(path, args.link, job())?)));
+            return Ok(Self::File(Box::new(flags::open(path, args.link)?)));
         };
         let mut options = Options::monitor();
         options.ring_bytes = args.ring_size;

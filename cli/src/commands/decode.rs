@@ -6,7 +6,6 @@ use anyhow::{Result, bail};
 use ibraw_captures::Reader;
 use ibraw_engine::print::Format;
 use ibraw_engine::{Decoder, Input};
-use ibraw_packets::Link;
 
 use crate::print::PrintFlags;
 use crate::{Outcome, flags, job, progress};
@@ -23,9 +22,10 @@ pub(crate) struct Args {
     #[arg(long, conflicts_with = "file")]
     hex: Option<String>,
 
-    /// The frames' link type, where the input does not say or is wrong: ethernet, infiniband, ...
+    /// The frames' link type, where the input does not say or is wrong: ethernet, infiniband, ...;
+    /// or axis:BITS for the beats of a bus
     #[arg(long, value_name = "LINK", value_parser = flags::link)]
-    link: Option<Link>,
+    link: Option<flags::LinkChoice>,
 
     /// Print only the frames that pass, such as 'bth.dest_qp == 0x11 && kind == rc-ack'
     #[arg(long, value_name = "EXPR")]
@@ -66,9 +66,10 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     }
     decoder.reassemble = args.reassemble || printer.format().is_for_people();
     let input = match &args.file {
-        Some(path) => Input::open(path, args.link, job())?,
+        Some(path) => flags::open(path, args.link)?,
         None => {
-            Input::new(Reader::from_hex(&args.hex.unwrap_or_default()), "--hex", args.link, job())
+            let reader = Reader::from_hex(&args.hex.unwrap_or_default());
+flags::read_as(Input::new(reader, "--hex", None, job()), args.link)?
         }
     };
     progress::enable_if_redirected();

@@ -3,9 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use ibraw_engine::Input;
 use ibraw_engine::io::Lister;
-use ibraw_packets::Link;
 use ibraw_packets::storage::Protocol;
 
 use crate::{Outcome, flags, job, progress, report};
@@ -33,9 +31,10 @@ pub(crate) struct Args {
     #[arg(long, value_parser = ["text", "json"], default_value = "text")]
     format: String,
 
-    /// The frames' link type, where the input does not say or is wrong: ethernet, infiniband, ...
+    /// The frames' link type, where the input does not say or is wrong: ethernet, infiniband, ...;
+    /// or axis:BITS for the beats of a bus
     #[arg(long, value_name = "LINK", value_parser = flags::link)]
-    link: Option<Link>,
+    link: Option<flags::LinkChoice>,
 }
 
 const EXAMPLES: &str = "\
@@ -48,7 +47,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     let mut lister = Lister::default();
     (lister.assumed, lister.extract) = (args.assumed, args.extract);
     (lister.json, lister.summaries_only) = (args.format == "json", args.summary);
-    let input = Input::open(&args.file, args.link, job())?;
+    let input = flags::open(&args.file, args.link)?;
     progress::enable_if_redirected();
     if lister.extract.is_some() {
         crate::stdout::outlive(crate::stdout::OtherWork::Finite);

@@ -2,6 +2,7 @@
 
 mod capture;
 mod check;
+mod compare;
 mod completions;
 mod decode;
 mod devices;
@@ -24,6 +25,7 @@ pub(crate) enum Command {
     Decode(decode::Args),
     Capture(capture::Args),
     Check(check::Args),
+    Compare(compare::Args),
     Io(io::Args),
     Replay(replay::Args),
     Run(run::Args),
@@ -44,6 +46,7 @@ impl Command {
             Self::Decode(args) => decode::run(args),
             Self::Capture(args) => capture::run(args),
             Self::Check(args) => check::run(args),
+            Self::Compare(args) => compare::run(args),
             Self::Io(args) => io::run(args),
             Self::Replay(args) => replay::run(args),
             Self::Run(args) => run::run(args),

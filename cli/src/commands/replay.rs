@@ -4,10 +4,8 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use ibraw_engine::Input;
 use ibraw_engine::print::Format;
 use ibraw_engine::replay::{Replay, Replayed, Speed};
-use ibraw_packets::Link;
 
 use crate::output::{self, OutputFlags};
 use crate::report::{self, Located, counted};
@@ -24,9 +22,10 @@ pub(crate) struct Args {
     #[arg(value_name = "FILE")]
     input: PathBuf,
 
-    /// The frames' link type, where the input does not say or is wrong: ethernet, infiniband, ...
+    /// The frames' link type, where the input does not say or is wrong: ethernet, infiniband, ...;
+    /// or axis:BITS for the beats of a bus
     #[arg(long, value_name = "LINK", value_parser = flags::link)]
-    link: Option<Link>,
+    link: Option<flags::LinkChoice>,
 
     /// Replay only the frames that pass, as they were recorded: 'ip.src == 10.0.0.1'
     #[arg(long, value_name = "EXPR")]
@@ -79,7 +78,7 @@ fn passes(text: &str) -> Result<NonZeroU64, String> {
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
     let replay = args.replay()?;
-    let input = Input::open(&args.input, args.link, job())?;
+    let input = flags::open(&args.input, args.link)?;
     let is_endless = args.passes == Replay::FOREVER;
     let has_end = !is_endless && input.fraction_read().is_some();
     let output = args.output.open(flags::seed(args.output.seed), Format::Summary, is_endless)?;

@@ -35,6 +35,13 @@ fn stated(what: &str) -> usize {
 fn the_page_has_the_libraries_values() {
     for (what, value) in [
         ("The frames of one `language::build`", language::MAX_BUILT_BYTES),
+        ("Names and comments of a section's interfaces, together", ibraw_captures::MAX_BLOCK_BYTES),
+        ("A comment or a name that is written", ibraw_captures::MAX_COMMENT_BYTES),
+        ("Frames of hex with no offsets and nothing between them, together", ibraw_captures::MAX_FRAME_BYTES),
+        ("The bits of an AXI4-Stream bus", ibraw_captures::MAX_BUS_BITS),
+        ("The window of `compare`, in frames", ibraw_check::compare::MAX_WINDOW),
+        ("Directions between hosts that `compare` counts apart", ibraw_check::compare::MAX_ROUTES),
+        ("QPs whose order `compare` follows", ibraw_check::compare::MAX_FLOWS),
         ("Headers that are dissected", ibraw_packets::MAX_HEADERS),
         ("MPLS labels or SRv6 segments in a composed frame", ibraw_packets::MAX_VLANS),
         ("Ports in `--roce-port`", ibraw_packets::decode_as::MAX_ROCE_PORTS),

@@ -2,6 +2,7 @@
 
 mod capture;
 mod check;
+mod compare;
 mod decode;
 mod faults;
 mod fields;
@@ -18,6 +19,7 @@ mod respond;
 mod run;
 mod saved;
 mod send;
+mod simulation;
 mod trouble;
 mod wire;
 mod verdicts;

@@ -48,7 +48,7 @@ pub(super) fn connection(out: &mut impl Write, connection: &Connection) -> io::R
     line(out, &object)
 }
 
-fn endpoint(endpoint: Endpoint) -> Value {
+pub(crate) fn endpoint(endpoint: Endpoint) -> Value {
     match endpoint.address {
         Address::Lid(lid) => json!({"lid": lid, "qp": endpoint.qp}),
         address => json!({"address": address.to_string(), "qp": endpoint.qp}),

@@ -4,7 +4,7 @@ mod ahead;
 
 use std::path::{Path, PathBuf};
 
-use ibraw_captures::{ReadError, Reader};
+use ibraw_captures::{AxisBus, ReadError, Reader};
 use ibraw_packets::{Link, Record};
 
 pub(crate) use self::ahead::Chunk;
@@ -22,6 +22,7 @@ pub struct Input {
     /// Where it can be read again from its start.
     path: Option<PathBuf>,
     link: Option<Link>,
+    bus: Option<AxisBus>,
     damage: Option<ReadError>,
     job: Job,
     emits_progress: bool,
@@ -53,11 +54,25 @@ impl Input {
             name,
             path: None,
             link,
+            bus: None,
             damage: None,
             job,
             emits_progress: true,
             notebook: None,
         }
+    }
+
+    /// Takes every frame to be of type `link`, whatever the input says.
+    #[must_use]
+    pub fn with_link(self, link: Link) -> Self {
+        Self { reader: self.reader.with_link(link), link: Some(link), ..self }
+    }
+
+    /// Reads the input as beats of `bus`. It fails if the input is a binary capture.
+    pub fn with_axis(self, bus: AxisBus) -> Result<Self> {
+        let reader = self.reader.with_axis(bus);
+        let reader = reader.map_err(|source| Error::Open { name: self.name.clone(), source })?;
+        Ok(Self { reader, bus: Some(bus), ..self })
     }
 
     /// The reader underneath, for what it knows of the file.
@@ -66,8 +81,14 @@ impl Input {
     }
 
     /// What opens it again from its start, if it is a regular file.
-    pub(crate) fn source(&self) -> Option<(PathBuf, Option<Link>)> {
-        Some((self.path.clone()?, self.link))
+    pub(crate) fn source(&self) -> Option<impl Fn() -> Result<Self> + use<>> {
+        let (path, link, bus, job) = (self.path.clone()?, self.link, self.bus, self.job.clone());
+        Some(move || bus.into_iter().try_fold(Self::open(&path, link, &job)?, Self::with_axis))
+    }
+
+    /// Leaves [`Event::Progress`] to another input.
+    pub(crate) fn without_progress(self) -> Self {
+        Self { emits_progress: false, ..self }
     }
 
     /// Leaves [`Event::Progress`] to a caller whose work may be several passes, and keeps comments

@@ -7,6 +7,7 @@ mod tree;
 use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
+use ibraw_captures::{AxisBus, push_mem};
 use ibraw_captures::{Loss, Writer};
 use ibraw_packets::language::{self, Selector, Word};
 use ibraw_packets::layout::Layout;
@@ -32,6 +33,10 @@ pub enum Format {
     Frames,
     /// The bytes, on a line.
     Hex,
+    /// A beat of this bus a line, as `TDATA TKEEP TLAST`.
+    Axis(AxisBus),
+    /// A byte a line, for Verilog's `$readmemh`.
+    Mem,
     /// These values, with tabs between.
     Fields(Vec<Selector>),
 }
@@ -157,6 +162,8 @@ impl Printer {
                     text.push_str(" time=0");
                 }
             }
+            Format::Axis(bus) => bus.push_beats(text, packet.record().bytes),
+            Format::Mem => push_mem(text, packet.record().bytes),
             Format::Hex => {
                 if let Stream::Hex(writer) = &mut self.stream {
                     writer.write(packet.record())?;
@@ -164,7 +171,9 @@ impl Printer {
                 return Ok(());
             }
         }
-        text.push('\n');
+        if !matches!(self.format, Format::Axis(_) | Format::Mem) {
+ text.push('\n');
+ }
         if self.explains_icrc {
             _ = explain::write(text, packet, &self.palette);
         }

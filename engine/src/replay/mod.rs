@@ -128,7 +128,7 @@ impl Player {
         while self.feed.end_pass() && self.failure.is_none() && !self.job.is_stopped() {
             match (&self.held, &source) {
                 (Some(held), _) => self.feed.play_held(held, &self.job)?,
-                (None, Some((path, link))) => match Input::open(path, *link, &self.job) {
+                (None, Some(reopen)) => match reopen() {
                     Ok(input) => self.play_input(input)?,
                     Err(failure) => self.failure = Some(failure),
                 },

@@ -1,5 +1,6 @@
 //! Capture files and replay against other tools.
 #![cfg(target_os = "linux")]
 
+mod compare;
 mod formats;
 mod replay;
