@@ -152,14 +152,18 @@ pub(crate) fn unwrap(record: &mut Record<'_>) -> Option<()> {
 
 /// Appends the header of a native frame, whose lengths are at most [`MAX_FRAME_BYTES`].
 #[inline]
-pub(crate) fn put_infiniband_header(out: &mut Vec<u8>, record: &Record<'_>, interface: u32, orig_len: u32) {
+pub(crate) fn put_infiniband_header(
+    out: &mut Vec<u8>,
+    record: &Record<'_>,
+    interface: u32,
+    orig_len: u32,
+) {
     let (time, len) = (record.time, record.bytes.len());
     let (seconds, nanos) = (time.0 / NANOS_PER_SECOND, time.0 % NANOS_PER_SECOND);
     let clock = seconds << 32 | (nanos << 32).div_ceil(NANOS_PER_SECOND);
     let mut header = [0; HEADER_LEN];
     header[..8].copy_from_slice(&clock.to_le_bytes());
-    header[8..10]
-        .copy_from_slice(&[INFINIBAND, VARYING_LENGTH | interface as u8 & INTERFACE_MASK]);
+    header[8..10].copy_from_slice(&[INFINIBAND, VARYING_LENGTH | interface as u8 & INTERFACE_MASK]);
     header[10..12].copy_from_slice(&(HEADER_LEN as u16 + len as u16).to_be_bytes());
     header[14..].copy_from_slice(&(orig_len as u16).to_be_bytes());
     out.extend_from_slice(&header);

@@ -50,10 +50,16 @@ impl AxisBus {
             let rest = &frame[beat * self.lanes..];
             let kept = rest.len().min(self.lanes);
             out.extend(std::iter::repeat_n("00", self.lanes - kept));
-            out.extend(rest[..kept].iter().rev().flat_map(|&byte| hex::digits(byte).map(char::from)));
+            out.extend(
+                rest[..kept].iter().rev().flat_map(|&byte| hex::digits(byte).map(char::from)),
+            );
             out.push(' ');
             let nibbles = (0..self.lanes.div_ceil(4)).rev();
-            out.extend(nibbles.map(|nibble| ['0', '1', '3', '7', 'f'][kept.saturating_sub(4 * nibble).min(4)]));
+            out.extend(
+                nibbles.map(|nibble| {
+                    ['0', '1', '3', '7', 'f'][kept.saturating_sub(4 * nibble).min(4)]
+                }),
+            );
             out.push_str(if beat + 1 == beats { " 1\n" } else { " 0\n" });
         }
     }

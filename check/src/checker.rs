@@ -233,7 +233,9 @@ impl Checker {
         observer: &mut dyn Observer,
     ) {
         match Screened::of(packet) {
-            Some(screened) => self.take_rdma(number, &packet.record(), &screened, selected, observer),
+            Some(screened) => {
+                self.take_rdma(number, &packet.record(), &screened, selected, observer)
+            }
             None => self.take_other(number, packet, selected, observer),
         }
     }
@@ -279,14 +281,16 @@ impl Checker {
         let has_icrc = sighting.is_some_and(|sighting| sighting.content.icrc.is_some());
 
         // Nearly every frame is simply the next of its stream, and needs no search of the history.
-        if let (Some(arrival), Some(sighting), false) = (arrival, sighting, self.recorder.is_holding())
+        if let (Some(arrival), Some(sighting), false) =
+            (arrival, sighting, self.recorder.is_holding())
             && let Some(handling) = self.recorder.handling(&entry)
             && handling.is_cut == length.ends_early()
             && let Some(slot) = self.rules.connections.continued_by(arrival)
         {
             self.recorder.history.push(sighting);
             self.summary.note_judged(selected, has_icrc, handling, record);
-            let (rules, mut out) = self.reporting(arrival.stamp(number, record, selected), observer);
+            let (rules, mut out) =
+                self.reporting(arrival.stamp(number, record, selected), observer);
             rules.congestion.plain_data();
             out.plot_frame(record);
             rules.connections.follow_next(slot, arrival, &mut out);
@@ -333,7 +337,8 @@ impl Checker {
     ) {
         let (packet, &Entry { number: frame, selected, .. }) = (&Packet::new(*record), entry);
         let (hosts, bth) = (Hosts::of(packet), packet.bth());
-        let at = Stamp { frame, time: record.time, selected, hosts, dest_qp: bth.map(Bth::dest_qp) };
+        let at =
+            Stamp { frame, time: record.time, selected, hosts, dest_qp: bth.map(Bth::dest_qp) };
         let (rules, mut out) = self.reporting(at, observer);
         out.recall = entry.recall.as_ref().map(|recall| (record, recall));
         let inspected = frame::check(packet, handling.is_cut, &mut rules.icrc, &mut out);

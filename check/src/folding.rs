@@ -60,7 +60,8 @@ impl Folding {
         let fold = Fold { rule, severity, count: 0, example: frame, frames: (u64::MAX, 0) };
         let (seen, fold) = self.kinds.entry(kind).or_insert((0, fold));
         *seen += 1;
-        let shows = *seen <= if severity == Severity::Error { ERRORS_SHOWN } else { WARNINGS_SHOWN };
+        let shows =
+            *seen <= if severity == Severity::Error { ERRORS_SHOWN } else { WARNINGS_SHOWN };
         if !shows {
             fold.count += 1;
             fold.frames = (fold.frames.0.min(frame), fold.frames.1.max(frame));
@@ -81,7 +82,8 @@ impl Folding {
 fn wording(message: &str) -> String {
     let words = message.split(' ').filter(|word| {
         let word = word.trim_start_matches('(');
-        !word.starts_with(|first: char| first.is_ascii_digit()) && !["is", "are", "to"].contains(&word)
+        !word.starts_with(|first: char| first.is_ascii_digit())
+            && !["is", "are", "to"].contains(&word)
     });
     words.map(|word| word.trim_end_matches([':', ',', 's'])).collect()
 }

@@ -61,7 +61,9 @@ impl fmt::Display for Obstacle {
                 };
                 write!(out, "the frames start at {start}")
             }
-            Self::OtherPort(port) => write!(out, "frames to UDP port {port} have a right RoCE ICRC"),
+            Self::OtherPort(port) => {
+                write!(out, "frames to UDP port {port} have a right RoCE ICRC")
+            }
             Self::UnknownLink(Link(number)) => write!(out, "link type {number} cannot be read"),
             Self::OtherTraffic => out.write_str("the frames carry other protocols"),
         }
@@ -127,7 +129,8 @@ fn misreading(frame: &[u8], link: Link) -> Option<Obstacle> {
     };
     let reversed = || {
         BUS_WIDTHS.into_iter().find(|width| {
-            let bytes: Vec<u8> = frame.chunks(*width).flat_map(|word| word.iter().rev()).copied().collect();
+            let bytes: Vec<u8> =
+                frame.chunks(*width).flat_map(|word| word.iter().rev()).copied().collect();
             is_rdma(Link::ETHERNET, &bytes)
         })
     };

@@ -79,25 +79,44 @@ impl Summary {
     fn unjudged(&self) -> Vec<String> {
         let scope = &self.scope;
         let foreign = self.frames - self.rdma_frames - scope.flow_control;
-        let ignored: Vec<_> = Rule::ALL.iter().filter(|rule| self.options.ignores(**rule)).collect();
+        let ignored: Vec<_> =
+            Rule::ALL.iter().filter(|rule| self.options.ignores(**rule)).collect();
         let names = ignored.iter().map(|rule| rule.name()).collect::<Vec<_>>().join(", ");
         let frames = |count| counted(count, "frame");
         let connections = |count| counted(count, "connection");
         let crcs = self.unverified - scope.headless;
         [
-            (u64::from(scope.is_broken_off), "all after the place where the input breaks off".to_owned()),
+            (
+                u64::from(scope.is_broken_off),
+                "all after the place where the input breaks off".to_owned(),
+            ),
             (scope.filtered_out, format!("{} outside the filter", frames(scope.filtered_out))),
             (foreign, format!("{} not RDMA", subject(foreign, "frame", ["that is", "that are"]))),
             (scope.headless, format!("{} snapped before the BTH's end", frames(scope.headless))),
             (crcs, format!("the CRCs of {}", frames(crcs))),
             (
                 scope.manufacturer_frames,
-                format!("the content of {} with a manufacturer's opcode", frames(scope.manufacturer_frames)),
+                format!(
+                    "the content of {} with a manufacturer's opcode",
+                    frames(scope.manufacturer_frames)
+                ),
             ),
-            (scope.unanswered, format!("delivery on {} with no responses", connections(scope.unanswered))),
-            (scope.unasked, format!("the requests of {} with only responses", connections(scope.unasked))),
-            (scope.guessed, format!("delivery on {} paired by a guess", connections(scope.guessed))),
-            (scope.dc_flows, format!("the order of packets in {}", counted(scope.dc_flows, "DC flow"))),
+            (
+                scope.unanswered,
+                format!("delivery on {} with no responses", connections(scope.unanswered)),
+            ),
+            (
+                scope.unasked,
+                format!("the requests of {} with only responses", connections(scope.unasked)),
+            ),
+            (
+                scope.guessed,
+                format!("delivery on {} paired by a guess", connections(scope.guessed)),
+            ),
+            (
+                scope.dc_flows,
+                format!("the order of packets in {}", counted(scope.dc_flows, "DC flow")),
+            ),
             (ignored.len() as u64, format!("what is ignored ({names})")),
         ]
         .into_iter()

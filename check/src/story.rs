@@ -92,10 +92,20 @@ impl Summary {
 
     fn violations(&self) -> Vec<String> {
         [
-            self.clause(Rule::AckUnsent, "response", ["names", "name"], "a PSN that cannot be named"),
+            self.clause(
+                Rule::AckUnsent,
+                "response",
+                ["names", "name"],
+                "a PSN that cannot be named",
+            ),
             self.clause(Rule::Unanswered, "connection", HAS, "requests that were never answered"),
             self.clause(Rule::RnrTooSoon, "packet", WAS, "retried before the RNR wait was over"),
-            self.clause(Rule::RetryExceeded, "packet", WAS, "retried more often than the CM allows"),
+            self.clause(
+                Rule::RetryExceeded,
+                "packet",
+                WAS,
+                "retried more often than the CM allows",
+            ),
             self.clause(Rule::RetransmitDiffers, "packet", WAS, "resent with other content"),
             self.clause(Rule::MsnOrder, "response", HAS, "an MSN that goes back"),
         ]
@@ -121,7 +131,8 @@ impl Summary {
             let packets = counted(tally.lost_upstream, "packet");
             clauses.push(format!("the capture has {packets} only as resent"));
         } else if tally.lost_upstream > 0 {
-            let (bound, packets) = (bound(has_timeouts), subject(tally.lost_upstream, "packet", WAS));
+            let (bound, packets) =
+                (bound(has_timeouts), subject(tally.lost_upstream, "packet", WAS));
             clauses.push(format!("{bound}{packets} lost before the capture point{which}"));
         }
         if tally.lost_downstream > 0 {
@@ -134,7 +145,8 @@ impl Summary {
                 0 => "they were not recorded, or never sent".to_owned(),
                 count => format!("the recorder seems to have missed {}", counted(count, "PSN")),
             };
-            clauses.push(format!("the responder acknowledged packets that the capture lacks: {why}"));
+            clauses
+                .push(format!("the responder acknowledged packets that the capture lacks: {why}"));
         }
         if tally.unexplained > 0 {
             let psns = subject(tally.unexplained, "PSN", ["is", "are"]);

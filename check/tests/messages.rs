@@ -34,11 +34,17 @@ fn going_back_after_loss_gives_each_message_once_across_the_psn_wrap() {
         format!("rc-ack {RESPONDER} bth.psn=0xffffff aeth.syndrome=nak-psn-sequence"),
         format!("rc-ack {RESPONDER} bth.psn=2"),
     ]);
-    let [(channel, write), (_, send)] = &messages(&frames, [0, 2, 3, 4, 5, 1, 2, 3, 4, 6, 4])[..] else { panic!() };
+    let [(channel, write), (_, send)] = &messages(&frames, [0, 2, 3, 4, 5, 1, 2, 3, 4, 6, 4])[..]
+    else {
+        panic!()
+    };
     assert_eq!(channel.ends.map(|end| end.qp), [Some(0x11), Some(0x22)]);
     assert_eq!((write.data.head().to_vec(), write.immediate), (count(3500), Some(9)));
     assert_eq!(write.recovery, Some(Timestamp(2000)..Timestamp(8000)));
-    assert_eq!((send.operation, send.len, send.answered), (Operation::Send, 10, Some(Timestamp(10_000))));
+    assert_eq!(
+        (send.operation, send.len, send.answered),
+        (Operation::Send, 10, Some(Timestamp(10_000)))
+    );
 }
 
 #[test]
@@ -51,9 +57,16 @@ fn a_read_comes_with_its_response_though_the_mtu_is_unknown_and_it_is_resumed() 
         format!("rc-read-response {RESPONDER} bth.psn=11 mtu=256 payload=count:744"),
         format!("rc-ack {RESPONDER} bth.psn=14"),
     ]);
-    for order in [&[0, 1, 2, 3, 4, 5, 10][..], &[0, 2, 3, 4, 5, 1, 10], &[0, 1, 2, 4, 5, 6, 1, 7, 8, 9, 10]] {
-        let [(_, read), (_, send)] = &messages(&frames, order.iter().copied())[..] else { panic!("{order:?}") };
-        assert_eq!((read.data.head().to_vec(), read.recovery.is_some()), (count(1000), order.len() > 7));
+    for order in
+        [&[0, 1, 2, 3, 4, 5, 10][..], &[0, 2, 3, 4, 5, 1, 10], &[0, 1, 2, 4, 5, 6, 1, 7, 8, 9, 10]]
+    {
+        let [(_, read), (_, send)] = &messages(&frames, order.iter().copied())[..] else {
+            panic!("{order:?}")
+        };
+        assert_eq!(
+            (read.data.head().to_vec(), read.recovery.is_some()),
+            (count(1000), order.len() > 7)
+        );
         assert_eq!((send.missed_before, send.answered.is_some()), (0, true));
     }
     assert_eq!(messages(&frames, [0, 1, 2, 4, 5, 10])[0].1.holes(), vec![256..512]);
@@ -67,7 +80,9 @@ fn what_the_capture_lacks_is_a_hole() {
     ]);
     let outline = |order: &[usize]| {
         let all = messages(&frames, order.iter().copied());
-        let holes = |own: &Message| own.holes().iter().map(|hole| (hole.start, hole.end)).collect::<Vec<_>>();
+        let holes = |own: &Message| {
+            own.holes().iter().map(|hole| (hole.start, hole.end)).collect::<Vec<_>>()
+        };
         all.iter().map(|(_, own)| (own.is_partial, holes(own))).collect::<Vec<_>>()
     };
     assert_eq!(outline(&[0, 2, 3, 5]), [(false, vec![(1024, 2048)]), (false, vec![(1024, 2048)])]);
@@ -87,7 +102,8 @@ fn waiting_is_limited() {
     let gap = format!("rc-send-only {REQUESTER} bth.psn=0,2..{last}");
     let many = format!("rc-send-only bth.dest_qp=2..{}", MAX_CHANNELS + 2);
     for line in [gap, many] {
-        let (frames, mut reassembler, mut messages) = (build(&[line]), Reassembler::new(), Vec::new());
+        let (frames, mut reassembler, mut messages) =
+            (build(&[line]), Reassembler::new(), Vec::new());
         for (number, frame) in (1..).zip(frames.iter()) {
             assert!(messages.is_empty(), "frame {number}");
             reassembler.push(number, &Packet::new(frame), &mut messages);

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anstream::{AutoStream, ColorChoice};
+use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, Command};
-use anyhow::{Context, Result, bail};
 pub(crate) use ibraw_engine::print::title;
 use ibraw_engine::print::{Format, Printer};
 
@@ -30,18 +30,26 @@ struct FormatParser;
 impl TypedValueParser for FormatParser {
     type Value = Format;
 
-    fn parse_ref(&self, command: &Command, flag: Option<&Arg>, value: &OsStr) -> Result<Format, clap::Error> {
+    fn parse_ref(
+        &self,
+        command: &Command,
+        flag: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<Format, clap::Error> {
         let text = value.to_string_lossy().to_lowercase();
         if text.starts_with("axis") {
-            return (|text: &str| text.to_lowercase().parse().map(Format::Axis)).parse_ref(command, flag, value);
+            return (|text: &str| text.to_lowercase().parse().map(Format::Axis))
+                .parse_ref(command, flag, value);
         }
-        PossibleValuesParser::new(self.possible_values().into_iter().flatten()).parse_ref(command, flag, value)?;
+        PossibleValuesParser::new(self.possible_values().into_iter().flatten())
+            .parse_ref(command, flag, value)?;
         Ok(FORMATS.into_iter().find(|(name, ..)| *name == text).map_or(Format::Summary, |it| it.1))
     }
 
     fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
         let names = FORMATS.map(|(name, _, help)| PossibleValue::new(name).help(help));
-        let axis = PossibleValue::new("axis:64").help("A beat a line, on a bus of this or any other width");
+        let axis = PossibleValue::new("axis:64")
+            .help("A beat a line, on a bus of this or any other width");
         Some(Box::new(names.into_iter().chain([axis])))
     }
 }

@@ -1,8 +1,10 @@
 //! Feeds a [`Comparer`] from two captures.
 
-use ibraw_check::compare::{Comparer, Difference, Side, Totals};
+use ibraw_check::compare::{Change, Comparer, Difference, Side, Totals};
 use ibraw_packets::{Filter, Packet};
+use serde_json::json;
 
+use crate::check::json::endpoint;
 use crate::{Event, Input, Job, Result};
 
 /// A comparison of two captures, in progress.
@@ -27,14 +29,22 @@ impl Comparison {
 
     /// Reads both captures to their ends, and hands each difference to `report`, until that returns
     /// false. If a capture is cut short or damaged, all before that point is compared first.
-    pub fn read(&mut self, first: Input, second: Input, mut report: impl FnMut(Difference) -> bool) -> Result<()> {
+    pub fn read(
+        &mut self,
+        first: Input,
+        second: Input,
+        mut report: impl FnMut(Difference) -> bool,
+    ) -> Result<()> {
         let mut inputs = [first, second.without_progress()];
         self.fill(&mut inputs);
         if self.comparer.needs_probing() {
             self.line_up(&inputs)?;
         }
         let mut is_heard = true;
-        while is_heard && !self.job.is_stopped() && self.comparer.advance(&mut |it| is_heard &= report(it)) {
+        while is_heard
+            && !self.job.is_stopped()
+            && self.comparer.advance(&mut |it| is_heard &= report(it))
+        {
             self.fill(&mut inputs);
         }
         if self.job.is_stopped() {
@@ -56,7 +66,9 @@ impl Comparison {
                 continue;
             };
             Packet::with(record, |packet| match &self.filter {
-                Some(filter) if !filter.matches(number, packet) => self.comparer.skip(side, record.time),
+                Some(filter) if !filter.matches(number, packet) => {
+                    self.comparer.skip(side, record.time)
+                }
                 _ => self.comparer.push(side, number, packet),
             });
         }
@@ -68,8 +80,8 @@ impl Comparison {
         let mut scouts = Vec::new();
         for (side, input) in Side::BOTH.into_iter().zip(inputs) {
             if let Some(reopen) = input.source() {
- scouts.push((side, reopen()?.without_progress()));
- }
+                scouts.push((side, reopen()?.without_progress()));
+            }
         }
         let mut has_met = false;
         while !has_met && !scouts.is_empty() && !self.job.is_stopped() {
@@ -81,4 +93,26 @@ impl Comparison {
         }
         Ok(())
     }
+}
+
+/// A difference as one JSON object.
+pub fn json(difference: &Difference) -> impl std::fmt::Display {
+    let mut object = json!({
+        "change": difference.change.name(),
+        "first": difference.first,
+        "second": difference.second,
+        "kind": difference.kind.name(),
+        "psn": difference.psn,
+        "time": difference.time.to_string(),
+        "source": endpoint(difference.source),
+        "destination": endpoint(difference.destination),
+        "len": difference.len,
+    });
+    if difference.change == Change::Altered {
+        let alterations = difference.alterations.iter();
+        object["fields"] = alterations.clone().map(|it| it.field.as_str()).collect();
+        object["values"] =
+            alterations.filter_map(|it| Some((&it.field, json!(it.values.as_ref()?)))).collect();
+    }
+    object
 }

@@ -2,8 +2,8 @@
 
 use ibraw_packets::mad::{Reassembler, RmppFault};
 use ibraw_packets::storage::Protocol;
-use ibraw_storage::Dissector;
 use ibraw_packets::{Filter, Kind, Packet};
+use ibraw_storage::Dissector;
 
 use crate::print::{Printer, counted};
 use crate::{Event, Input, Job, Result};

@@ -22,7 +22,7 @@
 
 pub mod capture;
 pub mod check;
-mod compare;
+pub mod compare;
 mod decode;
 #[cfg(target_os = "linux")]
 pub mod devices;
@@ -49,7 +49,6 @@ pub mod respond;
 pub mod selftest;
 mod send;
 
-pub use compare::Comparison;
 pub use decode::Decoder;
 pub use driver::{Driver, Ending, Traffic};
 pub use error::{Error, Result};

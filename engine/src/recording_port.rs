@@ -61,6 +61,10 @@ impl Port for RecordingPort {
         self.record(frames.iter().map(|frame| frame.at(now)))
     }
 
+    fn admit(&self, frames: &Batch) -> Result<(), Error> {
+        self.port.admit(frames)
+    }
+
     fn flush(&mut self) -> Result<(), Error> {
         self.port.flush()
     }

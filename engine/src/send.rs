@@ -4,6 +4,7 @@ use std::path::Path;
 
 use ibraw_packets::language::{Generator, Spec};
 use ibraw_packets::{Batch, Diagnostic, Timestamp};
+use ibraw_rawqp::ErrorKind;
 
 use crate::files::is_dash;
 use crate::{BATCH_FRAMES, Error, Event, Host, Job, Lines, Output, Result, Sent};
@@ -93,8 +94,12 @@ impl Composer {
         // A pipe can be read only once.
         let is_pipe = |path: &Path| is_dash(path) || (path.exists() && !path.is_file());
         if !spec.payload_file().map(Path::new).is_some_and(is_pipe) {
-            let mut generator = self.generator(&spec, Some(1)).map_err(locate)?;
+            // A port also judges each frame's length, which a sweep can change.
+            let count =
+                if self.output.port().is_some() { self.count.map(|it| it.max(1)) } else { Some(1) };
+            let mut generator = self.generator(&spec, count).map_err(locate)?;
             self.fill(&mut generator).map_err(locate)?;
+            self.output.admit(&self.batch).map_err(|error| blame(error, &spec, locate))?;
         }
         Ok(())
     }
@@ -111,7 +116,7 @@ impl Composer {
             if time != spec.time().unwrap_or_default() {
                 self.batch.retime(|_| time);
             }
-            self.output.send(&mut self.batch)?;
+            self.output.send(&mut self.batch).map_err(|error| blame(error, &spec, locate))?;
             if more && self.count != Some(u64::MAX) {
                 self.job.emit(Event::Progress(1.0 - generator.remaining() as f64 / total as f64));
             }
@@ -140,6 +145,16 @@ impl Composer {
     fn fill(&mut self, generator: &mut Generator) -> Result<bool, Diagnostic> {
         self.batch.clear();
         generator.fill(&mut self.batch, BATCH_FRAMES, &mut Host::new(self.output.port(), &self.job))
+    }
+}
+
+/// Points a port's refusal of a frame at the line that made it.
+fn blame(error: Error, spec: &Spec, locate: Locate<'_>) -> Error {
+    match error {
+        Error::Port(refusal) if refusal.kind() == ErrorKind::Refused => {
+            locate(Diagnostic::new(spec.span_of(""), refusal.to_string()))
+        }
+        other => other,
     }
 }
 

@@ -32,7 +32,11 @@ fn check(data: &[u8]) {
         let capture = &totals.captures[side as usize];
         let alone: u64 = totals.routes.iter().map(|route| route.only[side as usize]).sum();
         let unjudged = capture.before_other + capture.after_other;
-        assert_eq!(totals.matched() + alone + unjudged, capture.compared, "every frame is accounted for");
+        assert_eq!(
+            totals.matched() + alone + unjudged,
+            capture.compared,
+            "every frame is accounted for"
+        );
     }
     differences.iter().for_each(|difference| invariants::assert_plain(&difference.to_string()));
     totals.to_string().lines().for_each(invariants::assert_plain);

@@ -116,7 +116,8 @@ fn answers(head: &[u8], period: usize) -> Batch {
 }
 
 fn seeds() -> Vec<Vec<u8>> {
-    let works: [&[u8]; 4] = [&[0x91, 0x53, 0x11], &[0x50, 0x10, 5], &[5, 6, 0x94, 0x1a], &[0x13; 5]];
+    let works: [&[u8]; 4] =
+        [&[0x91, 0x53, 0x11], &[0x50, 0x10, 5], &[5, 6, 0x94, 0x1a], &[0x13; 5]];
     let extras = catalogue::build(
         "cnp\npfc pfc.quanta=9\npause\nrc-ack bth.psn=0xfffffc aeth.msn=1 aeth.syndrome=1\n",
     );

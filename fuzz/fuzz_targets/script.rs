@@ -100,7 +100,8 @@ fn word(rng: &mut Rng, line: &str) -> String {
         "time",
         "arrival",
     ];
-    const OPERATORS: &[&str] = &["+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "==", "!=", "<", ">=", "&&", "||!"];
+    const OPERATORS: &[&str] =
+        &["+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "==", "!=", "<", ">=", "&&", "||!"];
     let (name, other) = (pick(rng, NAMES), pick(rng, NAMES));
     let (operator, value) = (pick(rng, OPERATORS), vocabulary::odd_value(rng));
     match rng.u8(..10) {

@@ -39,7 +39,9 @@ fn word(rng: &mut Rng, _: &str) -> String {
         0 => format!("{field}{}={new}", pick(rng, &['+', '-'])),
         1 => format!("{field}:{old}={new}"),
         2 => format!("@{}", vocabulary::odd_value(rng)),
-        3 => format!("{}@all\tif\t{field}!={old}||rel_psn>0", pick(rng, &["swap", "hold:3", "dup"])),
+        3 => {
+            format!("{}@all\tif\t{field}!={old}||rel_psn>0", pick(rng, &["swap", "hold:3", "dup"]))
+        }
         _ => vocabulary::assignment(rng, ""),
     }
 }

@@ -3,8 +3,8 @@
 #![no_main]
 
 use ibraw_fuzz::{catalogue, input, invariants, mutate::mutate};
-use ibraw_packets::storage::Protocol;
 use ibraw_packets::Packet;
+use ibraw_packets::storage::Protocol;
 use ibraw_storage::{Dissector, Report, Tracker};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 
@@ -15,7 +15,11 @@ fuzz_mutator!(|data: &mut [u8], len: usize, room: usize, seed: u32| {
 
 /// For each of [`Protocol::ALL`]: its CM REQ, a command that advertises key 1, and its completion.
 const SEEDS: [[&str; 3]; 8] = [
-    ["nvme_cm_req.qid=1", "nvme_keyed_sgl.rkey=1 nvme_keyed_sgl.len=16 nvme_rw.slba=1", "nvme_cqe.sqid=1 ieth.rkey=1"],
+    [
+        "nvme_cm_req.qid=1",
+        "nvme_keyed_sgl.rkey=1 nvme_keyed_sgl.len=16 nvme_rw.slba=1",
+        "nvme_cqe.sqid=1 ieth.rkey=1",
+    ],
     [
         "srp_login_rdma.tag=1",
         "srp_cmd.data_out_fmt=indirect scsi_rw10.lba=1 srp_indirect.table.rkey=1 srp_indirect.table.len=16",
@@ -39,8 +43,16 @@ const SEEDS: [[&str; 3]; 8] = [
     ],
     ["sdp_hello.port=1", "sdp_src_avail.rkey=1 sdp_src_avail.len=16", "sdp_size.bytes=16"],
     // NFS again: version 3, and a call and reply that are in chunks.
-    ["cm_service.port=20049", "nfs3.procedure=write nfs_fh.len=0 nfs3_range.count=4 nfs3_write.len=4 payload=count:4", "nfs_reply.status=io"],
-    ["cm_service.port=20049", "rpcrdma.type=nomsg rpcrdma_read.rkey=1 rpcrdma_read.len=16", "rpcrdma.type=nomsg rpcrdma_reply.segments=0"],
+    [
+        "cm_service.port=20049",
+        "nfs3.procedure=write nfs_fh.len=0 nfs3_range.count=4 nfs3_write.len=4 payload=count:4",
+        "nfs_reply.status=io",
+    ],
+    [
+        "cm_service.port=20049",
+        "rpcrdma.type=nomsg rpcrdma_read.rkey=1 rpcrdma_read.len=16",
+        "rpcrdma.type=nomsg rpcrdma_reply.segments=0",
+    ],
 ];
 
 fn seeds() -> Vec<Vec<u8>> {
@@ -65,13 +77,20 @@ fn seeds() -> Vec<Vec<u8>> {
 
 fn check(data: &[u8]) {
     let (head, frames) = input::decode(data);
-    let protocol = head.first().and_then(|index| Protocol::ALL.get(usize::from(*index))).copied().unwrap_or(Protocol::Nfs);
+    let protocol = head
+        .first()
+        .and_then(|index| Protocol::ALL.get(usize::from(*index)))
+        .copied()
+        .unwrap_or(Protocol::Nfs);
 
     let mut dissector = Dissector::new().assuming(protocol);
     for frame in frames.iter() {
         let (plain, mut packet) = (Packet::new(frame), Packet::new(frame));
         dissector.read(&mut packet);
-        assert_eq!((packet.stop(), packet.icrc(), packet.payload()), (plain.stop(), plain.icrc(), plain.payload()));
+        assert_eq!(
+            (packet.stop(), packet.icrc(), packet.payload()),
+            (plain.stop(), plain.icrc(), plain.payload())
+        );
         invariants::assert_prints(&packet);
         invariants::assert_rebuilds(&packet);
     }
@@ -84,13 +103,18 @@ fn check(data: &[u8]) {
         assert!(!text.contains(char::is_control), "{text:?}");
         serde_json::from_str::<serde_json::Value>(&json).unwrap();
         assert!(io.data.end() <= io.bytes, "data beyond the command's length");
-        assert!(io.ok != Some(true) || io.holes == io.data.unkept(io.bytes), "a hole is not reported");
+        assert!(
+            io.ok != Some(true) || io.holes == io.data.unkept(io.bytes),
+            "a hole is not reported"
+        );
     }
     for summary in &report.summaries {
         let mut json = String::new();
         summary.push_json(&mut json);
         serde_json::from_str::<serde_json::Value>(&json).unwrap();
-        assert!(!summary.to_string().contains(|letter: char| letter.is_control() && letter != '\n'));
+        assert!(
+            !summary.to_string().contains(|letter: char| letter.is_control() && letter != '\n')
+        );
     }
     let listed: u64 = report.summaries.iter().map(|summary| summary.commands).sum();
     assert_eq!(listed, report.ios.len() as u64, "the totals differ from the lines");

@@ -9,7 +9,6 @@ pub mod mutate;
 mod print;
 pub mod vocabulary;
 
-
 /// Writes the seeds to the folder `$IBRAW_FUZZ_SEEDS`, if that is set. A target calls it before
 /// libFuzzer reads its corpus.
 pub fn sow(seeds: fn() -> Vec<Vec<u8>>) {

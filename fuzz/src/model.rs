@@ -61,9 +61,8 @@ pub fn conversations() -> Vec<Model> {
         model.run(&Script::load(&path, &mut files).unwrap()).unwrap();
         model
     };
-    let is_for_responders = |(path, _): &(PathBuf, String)| {
-        !path.to_string_lossy().starts_with("requester-")
-    };
+    let is_for_responders =
+        |(path, _): &(PathBuf, String)| !path.to_string_lossy().starts_with("requester-");
     scripts("").into_iter().filter(is_for_responders).map(converse).collect()
 }
 

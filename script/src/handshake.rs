@@ -132,7 +132,11 @@ impl ConnectOptions {
                 .error("the RDMA CM port is missing")
                 .with_help("add one, such as port=7174"));
         }
-        let message = options.headers.frame().to_vec().map_err(|error| Word::new(text).error(error.to_string()))?;
+        let message = options
+            .headers
+            .frame()
+            .to_vec()
+            .map_err(|error| Word::new(text).error(error.to_string()))?;
         let headers = Packet::from_bytes(Link::ETHERNET, &message).payload();
         options.settings.private_data.splice(..0, headers.iter().copied());
         Ok(options)
@@ -177,7 +181,8 @@ impl ConnectOptions {
 }
 
 fn is_storage_field(name: Word<'_>) -> bool {
-    name.split_once(".").is_some_and(|(header, _)| Layout::named(header.text()).any(Layout::is_storage))
+    name.split_once(".")
+        .is_some_and(|(header, _)| Layout::named(header.text()).any(Layout::is_storage))
 }
 
 fn invalid(error: ibraw_peer::Error) -> Error {

@@ -102,8 +102,9 @@ impl Pattern {
         let mut named = pattern.tests.iter().flat_map(Test::selectors);
         let skips_headers = named.find_map(|selector| {
             let Selector::Field(name) = selector else { return None };
-            Some(name.path_for("").layout())
-                .filter(|layout| layout.is_storage() || (layout.is_declared() && layout.starts_payloads()))
+            Some(name.path_for("").layout()).filter(|layout| {
+                layout.is_storage() || (layout.is_declared() && layout.starts_payloads())
+            })
         });
         pattern.tests.iter_mut().for_each(|test| test.skips_headers = skips_headers);
         Ok(pattern)

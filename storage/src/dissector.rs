@@ -66,7 +66,8 @@ impl Dissector {
                 self.requests.clear();
             }
             let service = Service::of_request(request);
-            self.requests.insert(([from, to], request.local_comm_id()), (service, request.local_qpn()));
+            self.requests
+                .insert(([from, to], request.local_comm_id()), (service, request.local_qpn()));
             return service;
         }
         let id = packet.get(CmRep::REMOTE_COMM_ID).or(packet.get(CmRej::REMOTE_COMM_ID))?;
@@ -86,9 +87,12 @@ impl Dissector {
     }
 
     fn follow(&mut self, packet: &Packet<'_>) -> Option<Service> {
-        let starts_send = packet.operation()? == Operation::Send && packet.position().is_some_and(Position::starts);
-        let [from, to] = ports(packet).filter(|_| starts_send && packet.transport() == Some(Transport::Rc))?;
-        let Some(&(mut service, other)) = self.flows.get(&([from, to], packet.bth()?.dest_qp())) else {
+        let starts_send = packet.operation()? == Operation::Send
+            && packet.position().is_some_and(Position::starts);
+        let [from, to] =
+            ports(packet).filter(|_| starts_send && packet.transport() == Some(Transport::Rc))?;
+        let Some(&(mut service, other)) = self.flows.get(&([from, to], packet.bth()?.dest_qp()))
+        else {
             // Connections that are not told apart may be any of NVMe's queues.
             let assumed = self.assumed.as_mut()?;
             assumed.learn(packet.payload());

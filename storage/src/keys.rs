@@ -116,7 +116,14 @@ impl StaleKeys {
             "R_Key {key:#x} is used after frame {} invalidated it, and no later message in the capture advertised it anew",
             old.frame
         );
-        Some(Problem { kind: ProblemKind::StaleKey, frame, time: packet.record().time, queue: None, ends: endpoints(packet), message })
+        Some(Problem {
+            kind: ProblemKind::StaleKey,
+            frame,
+            time: packet.record().time,
+            queue: None,
+            ends: endpoints(packet),
+            message,
+        })
     }
 }
 

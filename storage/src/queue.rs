@@ -141,7 +141,10 @@ impl Queue {
         self.problems.push(Problem {
             kind,
             frame: message.frame,
-            time: message.start, queue: Some(self.summary.queue), ends: self.ends_of(message), message: text,
+            time: message.start,
+            queue: Some(self.summary.queue),
+            ends: self.ends_of(message),
+            message: text,
         });
     }
 

@@ -87,7 +87,9 @@ impl Tracker {
     /// Whether pushing this frame could change anything.
     #[inline]
     pub fn needs(&self, packet: &Packet<'_>) -> bool {
-        !self.is_idle() || matches!(packet.kind(), Kind::Mad(_)) || packet.header::<Ieth>().is_some()
+        !self.is_idle()
+            || matches!(packet.kind(), Kind::Mad(_))
+            || packet.header::<Ieth>().is_some()
     }
 
     /// How many packets were left out for a wrong ICRC.

@@ -79,14 +79,14 @@ fn is_octal(line: &str, words: &Words) -> bool {
 }
 
 fn is_beat(line: &str) -> bool {
- matches!(line.split_whitespace().collect::<Vec<_>>()[..], [data, keep, "0" | "1"] if is_hex(data) && is_hex(keep))
+    matches!(line.split_whitespace().collect::<Vec<_>>()[..], [data, keep, "0" | "1"] if is_hex(data) && is_hex(keep))
 }
 
 /// Adds the likely cause to `problem`, where the line is bytes in a notation that is not hex.
 fn explain(line: &str, problem: String) -> String {
     if is_beat(line) {
- return "this looks like a beat of a bus, TDATA TKEEP TLAST; give its width as the link type, as in axis:64".into();
- }
+        return "this looks like a beat of a bus, TDATA TKEEP TLAST; give its width as the link type, as in axis:64".into();
+    }
     let words: Vec<&str> =
         line.split([' ', ',', '[', ']', '{', '}']).filter(|it| !it.is_empty()).collect();
     let is_number = |word: &&str| word.bytes().all(|digit| digit.is_ascii_digit());

@@ -82,7 +82,10 @@ impl Difference {
             kind: seen.kind,
             psn: seen.psn(),
             source: Endpoint { address: seen.hosts.source.address(), qp: None },
-            destination: Endpoint { address: seen.hosts.destination.address(), qp: Some(seen.qp()) },
+            destination: Endpoint {
+                address: seen.hosts.destination.address(),
+                qp: Some(seen.qp()),
+            },
             len: seen.len,
             alterations: Vec::new(),
         }
@@ -93,7 +96,8 @@ impl fmt::Display for Difference {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { change, kind, psn, source, destination, len, .. } = self;
         let frames = [("first", self.first), ("second", self.second)];
-        let frames = frames.iter().filter_map(|(side, number)| Some(format!("{side} {}", (*number)?)));
+        let frames =
+            frames.iter().filter_map(|(side, number)| Some(format!("{side} {}", (*number)?)));
         let frames = frames.collect::<Vec<_>>().join(", ");
         let change = change.name();
         write!(out, "{frames}: {change}: {kind} {source} > {destination}, PSN {psn}, {len} bytes")?;

@@ -63,7 +63,8 @@ impl Outlook<'_> {
         };
         // A frame that waits too long shortens the view ahead on its side.
         let max_lead = MAX_LEAD.min(self.windows.size() as u64 / 4);
-        if let Some(side) = Side::BOTH.into_iter().find(|&side| self.windows.lead(side) > max_lead) {
+        if let Some(side) = Side::BOTH.into_iter().find(|&side| self.windows.lead(side) > max_lead)
+        {
             return Some(settle(side, prospect(side)));
         }
         let mut prospects = [Prospect::Nothing; 2];
@@ -121,7 +122,9 @@ impl Outlook<'_> {
             like.filter(|(_, it)| !has_twin(it)).take(MAX_ALTERED_COPIES).collect()
         };
         let (offers, rivals, limit) = match same(&others) {
-            twins if twins.is_empty() => (altered(&others, &own), altered(&own, &others), MAX_ALTERED_COPIES),
+            twins if twins.is_empty() => {
+                (altered(&others, &own), altered(&own, &others), MAX_ALTERED_COPIES)
+            }
             twins => (twins, same(&own), MAX_COPIES),
         };
         let misfit = |own, other| self.routes.misfit(in_order(side, own, other));
@@ -133,7 +136,9 @@ impl Outlook<'_> {
         } else if offers.len() < limit && rivals.len() < offers.len() {
             // Later copies on this side need partners too.
             let spare = &offers[..=offers.len() - rivals.len().max(1)];
-            Prospect::Sure(spare.iter().min_by_key(|&&offer| misfit(frame, offer)).unwrap_or(&best).0)
+            Prospect::Sure(
+                spare.iter().min_by_key(|&&offer| misfit(frame, offer)).unwrap_or(&best).0,
+            )
         } else if rivals.iter().any(|&rival| misfit(rival, best) < misfit(frame, best)) {
             Prospect::Outbid
         } else {
@@ -150,6 +155,7 @@ impl Outlook<'_> {
         };
         let is_on_time = |offset: i64| first.delay_to(second).abs_diff(offset) <= KEY_CHANGE_SLACK;
         first.differs_only_in_key(second)
-            && (first.shares_serial_with(second) || is_stranger && self.routes.offset.is_some_and(is_on_time))
+            && (first.shares_serial_with(second)
+                || is_stranger && self.routes.offset.is_some_and(is_on_time))
     }
 }

@@ -217,7 +217,11 @@ impl Comparer {
 
     /// The totals of all that was settled.
     pub fn finish(self) -> Totals {
-        Totals { captures: self.captures, routes: self.routes.finish(), window: self.windows.size() }
+        Totals {
+            captures: self.captures,
+            routes: self.routes.finish(),
+            window: self.windows.size(),
+        }
     }
 
     /// Learns the clocks' offset and what the path does to every frame, from the sure matches.
@@ -252,7 +256,8 @@ impl Comparer {
         let seen = &entry.seen;
         let other = side.other() as usize;
         // Files with no times cannot show that they began apart.
-        let has_times = self.captures.iter().any(|it| it.span.is_some_and(|(start, end)| start < end));
+        let has_times =
+            self.captures.iter().any(|it| it.span.is_some_and(|(start, end)| start < end));
         let span = self.captures[other].span.filter(|_| has_times && !self.is_strict);
         let capture = &mut self.captures[side as usize];
         if span.is_some_and(|(start, _)| self.routes.may_precede(side, place, seen, start)) {

@@ -1,8 +1,8 @@
 //! The fields that switches and routers change in the normal course of things.
 
+use ibraw_packets::Packet;
 use ibraw_packets::headers::{Bth, Eth, Grh, Ipv4, Ipv6, Lrh, Vlan};
 use ibraw_packets::layout::FieldPath;
-use ibraw_packets::Packet;
 
 /// The headers that have such fields.
 #[derive(Clone, Copy)]
@@ -70,7 +70,15 @@ impl Offsets {
             u16::try_from(packet.header_at::<H>()?.1).ok()
         }
         let p = packet;
-        Self([at::<Eth>(p), at::<Vlan>(p), at::<Ipv4>(p), at::<Ipv6>(p), at::<Grh>(p), at::<Lrh>(p), at::<Bth>(p)])
+        Self([
+            at::<Eth>(p),
+            at::<Vlan>(p),
+            at::<Ipv4>(p),
+            at::<Ipv6>(p),
+            at::<Grh>(p),
+            at::<Lrh>(p),
+            at::<Bth>(p),
+        ])
     }
 
     #[inline]
@@ -95,7 +103,9 @@ impl PathFields {
             let load = |(offsets, bytes): (&Offsets, &[u8])| {
                 Some(u64::from_be_bytes(*bytes.get(offsets.get(header)? + start..)?.first_chunk()?))
             };
-            if let Some(first) = load(frames[0]) && let Some(second) = load(frames[1]) {
+            if let Some(first) = load(frames[0])
+                && let Some(second) = load(frames[1])
+            {
                 changed |= u32::from((first ^ second) & mask != 0) << index;
             }
         }
@@ -115,7 +125,8 @@ impl PathFields {
     }
 
     pub(super) fn iter(self) -> impl Iterator<Item = FieldPath> {
-        let members = FIELDS.into_iter().enumerate().filter(move |(index, _)| self.0 >> index & 1 != 0);
+        let members =
+            FIELDS.into_iter().enumerate().filter(move |(index, _)| self.0 >> index & 1 != 0);
         members.map(|(_, (_, field))| field)
     }
 }

@@ -111,7 +111,8 @@ impl State {
     fn size_limit(&self, side: Side) -> Option<SizeLimit> {
         let Missing { count, smallest, largest_between, .. } = self.missing[side as usize];
         // If nothing passed meanwhile, the link may simply have been down.
-        let largest_passed = if largest_between > 0 { largest_between } else { self.largest_passed };
+        let largest_passed =
+            if largest_between > 0 { largest_between } else { self.largest_passed };
         (count >= LEAST_LOSSES_BY_SIZE && (1..smallest).contains(&largest_passed))
             .then_some(SizeLimit { side, smallest_missing: smallest, largest_passed })
     }
@@ -182,9 +183,11 @@ impl Routes {
     /// far they are off its delay, and off its step from place to place.
     pub(super) fn misfit(&self, [first, second]: [(u64, &Seen); 2]) -> (bool, u64, u64) {
         let latest = self.flows[first.1.flow as usize].latest;
-        let [step, other_step] = latest.map_or([first.0, second.0], |(places, _)| {
-            [first.0.wrapping_sub(places[0]), second.0.wrapping_sub(places[1])]
-        }).map(|step| step as i64);
+        let [step, other_step] = latest
+            .map_or([first.0, second.0], |(places, _)| {
+                [first.0.wrapping_sub(places[0]), second.0.wrapping_sub(places[1])]
+            })
+            .map(|step| step as i64);
         let usual = latest.map(|(_, delay)| delay).or(self.usual_delay(first.1));
         let off_time = usual.map_or(0, |usual| first.1.delay_to(second.1).abs_diff(usual));
         ((step < 0) != (other_step < 0), off_time, step.abs_diff(other_step))
@@ -196,7 +199,12 @@ impl Routes {
 
     /// Returns the path's fields that differ in this pair, and those that do in every pair.
     #[inline]
-    pub(super) fn note_pair(&mut self, first: &Seen, second: &Seen, places: [u64; 2]) -> (PathFields, PathFields) {
+    pub(super) fn note_pair(
+        &mut self,
+        first: &Seen,
+        second: &Seen,
+        places: [u64; 2],
+    ) -> (PathFields, PathFields) {
         let flow = &mut self.flows[first.flow as usize];
         let state = &mut self.states[flow.route as usize];
         let (delay, changed) = state.learn_from(first, second);
@@ -204,7 +212,8 @@ impl Routes {
         state.delay_sum += i128::from(delay);
         Range::widen(&mut state.places[0], places[0]);
         Range::widen(&mut state.places[1], places[1]);
-        (flow.latest, state.latest_delay, self.offset) = (Some((places, delay)), Some(delay), Some(delay));
+        (flow.latest, state.latest_delay, self.offset) =
+            (Some((places, delay)), Some(delay), Some(delay));
         (changed, state.usual)
     }
 
@@ -229,7 +238,13 @@ impl Routes {
     /// Notes that `side` lets a matched frame go. True if it arrived after a frame that was sent
     /// later: to its QP or, `across_qps`, on its route.
     #[inline]
-    pub(super) fn note_passed(&mut self, side: Side, seen: &Seen, partner: u64, across_qps: bool) -> bool {
+    pub(super) fn note_passed(
+        &mut self,
+        side: Side,
+        seen: &Seen,
+        partner: u64,
+        across_qps: bool,
+    ) -> bool {
         let flow = &mut self.flows[seen.flow as usize];
         let route = flow.route as usize;
         let state = &mut self.states[route];
@@ -250,7 +265,13 @@ impl Routes {
     }
 
     /// Whether a frame with no partner may have passed the other point before its `start`.
-    pub(super) fn may_precede(&self, side: Side, place: u64, seen: &Seen, start: Timestamp) -> bool {
+    pub(super) fn may_precede(
+        &self,
+        side: Side,
+        place: u64,
+        seen: &Seen,
+        start: Timestamp,
+    ) -> bool {
         let places = self.states[self.route(seen)].places[side as usize];
         places.is_none_or(|places| place < places.least)
             && self.expected(side, seen).is_some_and(|at| at.least <= start.0.into())
@@ -285,8 +306,12 @@ impl Routes {
     fn upstream(&self, route: usize) -> Option<Side> {
         self.states[route].more_hops.or_else(|| {
             let [there, back] = self.both_ways(route)?;
-            let is_later = |one: Range<i64>, other: Range<i64>| one.least > other.least && one.most > other.most;
-            is_later(there, back).then_some(Side::First).or(is_later(back, there).then_some(Side::Second))
+            let is_later = |one: Range<i64>, other: Range<i64>| {
+                one.least > other.least && one.most > other.most
+            };
+            is_later(there, back)
+                .then_some(Side::First)
+                .or(is_later(back, there).then_some(Side::Second))
         })
     }
 
@@ -295,7 +320,8 @@ impl Routes {
     fn clock_offset(&self, route: usize) -> Option<i128> {
         let [there, back] = self.both_ways(route)?;
         let [forward, reverse] = super::in_order(self.upstream(route)?, there, back);
-        (forward.least < 0 || reverse.most > 0).then(|| (i128::from(forward.least) + i128::from(reverse.most)) / 2)
+        (forward.least < 0 || reverse.most > 0)
+            .then(|| (i128::from(forward.least) + i128::from(reverse.most)) / 2)
     }
 
     pub(super) fn finish(self) -> Vec<Route> {
@@ -314,7 +340,9 @@ impl Routes {
             });
             let usual = state.usual.iter().filter(|_| state.matched > 0);
             Route {
-                hosts: state.hosts.map(|hosts| [hosts.source.address(), hosts.destination.address()]),
+                hosts: state
+                    .hosts
+                    .map(|hosts| [hosts.source.address(), hosts.destination.address()]),
                 upstream,
                 matched: state.matched,
                 only: state.missing.map(|missing| missing.count),

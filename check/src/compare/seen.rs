@@ -73,7 +73,9 @@ impl Seen {
             number,
             time: record.time,
             hosts,
-            key: u64::from(is_response) << 56 | u64::from(bth.dest_qp()) << 32 | u64::from(bth.psn()),
+            key: u64::from(is_response) << 56
+                | u64::from(bth.dest_qp()) << 32
+                | u64::from(bth.psn()),
             flow: 0,
             kind: packet.kind(),
             len: match ip {
@@ -197,7 +199,8 @@ impl Seen {
         for layer in packets[0].layers().filter(|layer| Some(layer.offset) >= start) {
             layer.layout.for_each_field(&mut |field| {
                 // Checksums and lengths follow from the rest, and offloads falsify them.
-                let follows = field.field().derived && Some(layer.offset) < self.offsets.get(Header::Bth);
+                let follows =
+                    field.field().derived && Some(layer.offset) < self.offsets.get(Header::Bth);
                 if !follows && !path::is_path_field(field) {
                     found.extend(altered(field.at(layer.index as u16), &packets));
                 }

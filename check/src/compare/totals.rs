@@ -121,16 +121,24 @@ impl Totals {
             (sum(|it| it.altered), "altered"),
             (sum(|it| it.reordered), "reordered"),
         ];
-        let kinds = counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}"));
-        let (kinds, matched) = (kinds.collect::<Vec<_>>().join(", "), counted(self.matched(), "frame"));
+        let kinds = counts
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, what)| format!("{count} {what}"));
+        let (kinds, matched) =
+            (kinds.collect::<Vec<_>>().join(", "), counted(self.matched(), "frame"));
         let is_partial = self.captures.iter().any(|it| it.before_other + it.after_other > 0);
         match (self.differences(), self.matched()) {
-            (0, 0) => "Nothing was compared: neither capture has an RDMA frame to match.".to_owned(),
+            (0, 0) => {
+                "Nothing was compared: neither capture has an RDMA frame to match.".to_owned()
+            }
             (_, 0) => format!(
                 "The captures have no frame in common within a window of {}: {kinds}.",
                 counted(self.window as u64, "frame")
             ),
-            (0, _) if is_partial => format!("No differences while both were recording: {matched} in both."),
+            (0, _) if is_partial => {
+                format!("No differences while both were recording: {matched} in both.")
+            }
             (0, _) => format!("No differences: {matched} in both."),
             (count, _) => format!("{}: {kinds}; {matched} in both.", counted(count, "difference")),
         }
@@ -143,7 +151,11 @@ impl Display for Totals {
         routes.sort_by_key(|route| std::cmp::Reverse(route.differences()));
         routes.iter().take(MAX_TOLD).try_for_each(|route| route.fmt(out))?;
         if routes.len() > MAX_TOLD {
-            writeln!(out, "Left out: {} with no more differences.", counted((routes.len() - MAX_TOLD) as u64, "direction"))?;
+            writeln!(
+                out,
+                "Left out: {} with no more differences.",
+                counted((routes.len() - MAX_TOLD) as u64, "direction")
+            )?;
         }
         for (side, capture) in Side::BOTH.into_iter().zip(&self.captures) {
             let other = side.other().name();
@@ -154,7 +166,8 @@ impl Display for Totals {
                 (capture.foreign, "of other protocols".to_owned()),
             ];
             let reasons = reasons.iter().filter(|(count, _)| *count > 0);
-            let reasons: Vec<_> = reasons.map(|(count, why)| format!("{} {why}", counted(*count, "frame"))).collect();
+            let reasons: Vec<_> =
+                reasons.map(|(count, why)| format!("{} {why}", counted(*count, "frame"))).collect();
             if !reasons.is_empty() {
                 writeln!(out, "Not judged in the {}: {}.", side.name(), reasons.join("; "))?;
             }
@@ -177,8 +190,13 @@ impl Display for Route {
             let (name, other) = (side.name(), side.other().name());
             write!(out, "  {count} only in the {name}")?;
             match self.upstream {
-                Some(upstream) if upstream == side => writeln!(out, ": lost on the way, unless the {other} recorder missed them"),
-                Some(_) => writeln!(out, ": made or repeated on the way, unless the {other} recorder missed them"),
+                Some(upstream) if upstream == side => {
+                    writeln!(out, ": lost on the way, unless the {other} recorder missed them")
+                }
+                Some(_) => writeln!(
+                    out,
+                    ": made or repeated on the way, unless the {other} recorder missed them"
+                ),
                 None => writeln!(out),
             }?;
         }
@@ -197,7 +215,9 @@ impl Display for Route {
         if !self.always_changed.is_empty() {
             writeln!(out, "  changed in every frame: {}", self.always_changed.join(", "))?;
         }
-        let Some(Delay { least, mean, most, clock_offset }) = self.delay.filter(|it| (it.least, it.most) != (0, 0)) else {
+        let Some(Delay { least, mean, most, clock_offset }) =
+            self.delay.filter(|it| (it.least, it.most) != (0, 0))
+        else {
             return Ok(());
         };
         let [least, mean, most] = [least, mean, most].map(signed);
@@ -205,9 +225,15 @@ impl Display for Route {
         match clock_offset {
             Some(offset) => {
                 let way = if offset < 0 { "behind" } else { "ahead" };
-                writeln!(out, ", with the second clock about {} {way}", signed(offset.saturating_abs()))
+                writeln!(
+                    out,
+                    ", with the second clock about {} {way}",
+                    signed(offset.saturating_abs())
+                )
             }
-            None if self.upstream.is_none() => writeln!(out, ", with any offset between the clocks"),
+            None if self.upstream.is_none() => {
+                writeln!(out, ", with any offset between the clocks")
+            }
             None => writeln!(out),
         }
     }

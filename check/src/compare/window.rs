@@ -88,7 +88,8 @@ impl Windows {
         assert!(self.has_room(side), "a frame was pushed that was not wanted");
         let ring = &mut self.rings[side as usize];
         let (slot, key) = ((ring.end & self.slot_mask) as u32, seen.key);
-        let entry = Entry { seen, partner: None, alterations: Vec::new(), place: ring.end, next: 0 };
+        let entry =
+            Entry { seen, partner: None, alterations: Vec::new(), place: ring.end, next: 0 };
         let earlier = match ring.slots.get_mut(slot as usize) {
             Some(earlier) => Some(std::mem::replace(earlier, entry).seen),
             None => {
@@ -132,7 +133,10 @@ impl Windows {
 
     /// Each side's unmatched frames with this key, oldest first, with their places.
     #[inline]
-    pub(super) fn candidates(&self, key: u64) -> [impl ExactSizeIterator<Item = (u64, &Seen)> + Clone; 2] {
+    pub(super) fn candidates(
+        &self,
+        key: u64,
+    ) -> [impl ExactSizeIterator<Item = (u64, &Seen)> + Clone; 2] {
         let chains = self.chains.get(&key).copied().unwrap_or_default();
         [0, 1].map(move |side| {
             let (slots, mut slot) = (&self.rings[side].slots, chains[side].first);

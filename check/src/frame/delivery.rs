@@ -65,7 +65,9 @@ fn destination(packet: &Packet<'_>, bth: &Bth, transport: Transport) -> Option<&
         // Subnet management checks neither key.
         SMI_QP => None,
         GSI_QP if has_wrong_qkey() => Some("QP 1 takes only the Q_Key 0x80010000"),
-        _ if bth.pkey() & PARTITION == 0 => Some("bth.pkey is the invalid P_Key, which matches no partition"),
+        _ if bth.pkey() & PARTITION == 0 => {
+            Some("bth.pkey is the invalid P_Key, which matches no partition")
+        }
         _ if !is_datagram && (is_multicast || qp == MULTICAST_QP) => {
             Some("only UD can be sent to a multicast group")
         }

@@ -3,7 +3,6 @@
 use foldhash::HashMap;
 use ibraw_packets::Packet;
 use ibraw_packets::crc::{Mistake, Rewrite};
-use ibraw_packets::layout::FieldPath;
 
 /// The most rewrites that are remembered, and the most frames that are solved for a wide field.
 const MAX_REWRITES: usize = 4096;
@@ -11,7 +10,7 @@ const MAX_REWRITES: usize = 4096;
 #[derive(Debug, Default)]
 pub(crate) struct IcrcMistakes {
     /// By field and original value: the ICRC of the first frame that gave it.
-    rewrites: HashMap<(FieldPath, u128), u32>,
+    rewrites: HashMap<(String, u128), u32>,
     unexplained: usize,
 }
 
@@ -22,7 +21,8 @@ impl IcrcMistakes {
             Some(mistake) => return Some(mistake.to_string()),
             None => return self.wide_rewrite(packet, icrc),
         };
-        let agreement = if self.is_confirmed(rewrite, icrc) { ", as for an earlier frame" } else { "" };
+        let agreement =
+            if self.is_confirmed(rewrite, icrc) { ", as for an earlier frame" } else { "" };
         Some(format!("{}{agreement}", Mistake::Rewritten(rewrite)))
     }
 
@@ -38,9 +38,9 @@ impl IcrcMistakes {
 
     /// Whether another packet, and no mere copy of this one, gave the same answer.
     fn is_confirmed(&mut self, rewrite: Rewrite, icrc: u32) -> bool {
-        let key = (rewrite.field, rewrite.original);
+        let key = (rewrite.field.to_string(), rewrite.original);
         if self.rewrites.len() < MAX_REWRITES {
-            self.rewrites.entry(key).or_insert(icrc);
+            self.rewrites.entry(key.clone()).or_insert(icrc);
         }
         self.rewrites.get(&key).is_some_and(|first| *first != icrc)
     }

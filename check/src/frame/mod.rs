@@ -172,7 +172,9 @@ impl<'p, 'a, 'o> Inspection<'p, 'a, 'o> {
     fn bad_icrc(&mut self, icrc: Comparison<u32>) {
         let (found, expected) = (icrc.found.swap_bytes(), icrc.expected.swap_bytes());
         let mistake = match &mut self.out {
-            Some((out, mistakes)) if out.wants(Rule::BadIcrc) => mistakes.explain(self.packet, icrc.found),
+            Some((out, mistakes)) if out.wants(Rule::BadIcrc) => {
+                mistakes.explain(self.packet, icrc.found)
+            }
             _ => None,
         };
         let why = mistake.map(|mistake| format!(": {mistake}")).unwrap_or_default();
@@ -259,7 +261,8 @@ impl<'p, 'a, 'o> Inspection<'p, 'a, 'o> {
         }
         if !opcode.is_manufacturer_specific() {
             let Opcode(code) = opcode;
-            return self.condemn(Rule::UnknownOpcode, format_args!("opcode {code:#04x} is reserved"));
+            return self
+                .condemn(Rule::UnknownOpcode, format_args!("opcode {code:#04x} is reserved"));
         }
         self.result.has_remarks = true;
         if let Some((out, _)) = self.out.as_mut().filter(|(out, _)| out.at.selected) {
@@ -277,7 +280,8 @@ impl<'p, 'a, 'o> Inspection<'p, 'a, 'o> {
         if let Some(reason) = delivery::obstacle(self.packet, bth) {
             self.condemn(Rule::Undeliverable, reason);
         } else if self.packet.header::<Ipv4>().is_some_and(|ip| !ip.df()) {
-            let message = "ip.df is clear, so a router may fragment the packet, which RoCE v2 forbids";
+            let message =
+                "ip.df is clear, so a router may fragment the packet, which RoCE v2 forbids";
             self.report_as(Severity::Warning, Rule::Undeliverable, message);
         }
     }

@@ -36,7 +36,8 @@ impl Cm {
             // An XRC target's QP number travels in the EE context's field.
             let is_eec = matches!(handshake.transport, Transport::Rd | Transport::Xrc);
             let qp = if is_eec { rep.local_eecn() } else { rep.local_qpn() };
-            let retries = RetryRules { rnr_count: rep.rnr_retry_count(), ..handshake.active.retries };
+            let retries =
+                RetryRules { rnr_count: rep.rnr_retry_count(), ..handshake.active.retries };
             let passive = Offer { qp, psn: rep.starting_psn(), retries };
             return Some(Handshake { passive, ..handshake });
         } else if let Some(rej) = packet.header::<CmRej>() {
@@ -81,7 +82,8 @@ impl Cm {
             count: req.retry_count(),
             rnr_count: req.rnr_retry_count(),
         };
-        let (comm_id, active) = (req.local_comm_id(), Offer { qp, psn: req.starting_psn(), retries });
+        let (comm_id, active) =
+            (req.local_comm_id(), Offer { qp, psn: req.starting_psn(), retries });
         let mtu = req.path_mtu().bytes().map(|bytes| bytes as u32);
         self.proposed.insert(
             (hosts, comm_id),

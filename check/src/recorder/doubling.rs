@@ -48,7 +48,8 @@ impl Doubling {
         let hosts = recall.sighting.hosts;
         let window = history.since(twin.serial.saturating_sub(BEFORE)).take(WINDOW);
         let all: Vec<_> = window.filter(|(_, entry)| !entry.is_repeat).collect();
-        let own: Vec<_> = all.iter().copied().filter(|(_, it)| it.sighting.hosts == hosts).collect();
+        let own: Vec<_> =
+            all.iter().copied().filter(|(_, it)| it.sighting.hosts == hosts).collect();
         let is_doubled = is_systematic(if own.len() >= LEAST_DOUBLED { &own } else { &all }, twin);
         if self.decisions.len() >= MAX_HOST_PAIRS {
             self.decisions.clear();

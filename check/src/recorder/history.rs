@@ -81,7 +81,14 @@ impl History {
     #[inline(always)]
     fn push_as(&mut self, sighting: &Sighting, is_repeat: bool) {
         let (sighting, taps) = (*sighting, sighting.tap);
-        let entry = Remembered { sighting, taps, doubled_after: None, previous: 0, is_repeat, was_refused: false };
+        let entry = Remembered {
+            sighting,
+            taps,
+            doubled_after: None,
+            previous: 0,
+            is_repeat,
+            was_refused: false,
+        };
         self.newest += 1;
         match self.ring.get_mut(slot(self.newest)) {
             Some(oldest) => *oldest = entry,

@@ -15,8 +15,8 @@ use std::time::Duration;
 use foldhash::HashSet;
 use ibraw_packets::{Batch, Record, Timestamp};
 
-pub(crate) use self::cuts::Length;
 use self::cuts::Cuts;
+pub(crate) use self::cuts::Length;
 use self::doubling::Doubling;
 use self::history::History;
 pub use self::history::MAX_HISTORY;
@@ -123,7 +123,8 @@ impl Recorder {
             None => {
                 let is_last_chance = must || held >= LONG_LOOKAHEAD;
                 let is_cut = self.cuts.decide(entry.length).or(is_last_chance.then_some(false))?;
-                let is_copy = entry.recall.is_some_and(|it| self.doubling.decide(&it, &self.history));
+                let is_copy =
+                    entry.recall.is_some_and(|it| self.doubling.decide(&it, &self.history));
                 Handling { is_cut, is_copy }
             }
         };

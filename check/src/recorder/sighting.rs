@@ -81,7 +81,7 @@ impl Sighting {
                 ip_id: ip.map_or(0, Ipv4::id),
                 source_port: packet.header::<Udp>().map_or(0, Udp::sport),
                 is_sound,
-has_all_headers: packet.stop().is_none(),
+                has_all_headers: packet.stop().is_none(),
             },
             hosts: FixedState::default().hash_one(hosts) as u32,
             tap: 1 << (tap(packet, ip.map_or(0, Ipv4::ttl)) % u32::BITS),

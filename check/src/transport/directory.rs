@@ -58,8 +58,7 @@ impl Directory {
         [false, true].into_iter().any(|is_paired| {
             let mut others = self.downwards(self.shelf(key, port, is_paired), highest.get());
             let nearest = others.find(|(_, other)| *other != slot);
-            nearest
-                .is_some_and(|(start, _)| highest.steps_from(Psn::new(start)) <= 2 * CONFUSABLE)
+            nearest.is_some_and(|(start, _)| highest.steps_from(Psn::new(start)) <= 2 * CONFUSABLE)
         })
     }
 

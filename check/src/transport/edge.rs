@@ -67,19 +67,28 @@ impl Edge {
     pub(super) fn step(&self, segment: &Segment, psn: i64, candidates: &mut MtuCandidates) -> Step {
         match psn - self.psn {
             ..=0 => Step::Back,
-            ahead if self.read.len > Mtus::SMALLEST => self.step_over_read(segment, ahead, candidates),
+            ahead if self.read.len > Mtus::SMALLEST => {
+                self.step_over_read(segment, ahead, candidates)
+            }
             1 => Step::Next,
             _ => Step::Skip(self.psn + 1),
         }
     }
 
-    fn step_over_read(&self, segment: &Segment, ahead: i64, candidates: &mut MtuCandidates) -> Step {
+    fn step_over_read(
+        &self,
+        segment: &Segment,
+        ahead: i64,
+        candidates: &mut MtuCandidates,
+    ) -> Step {
         let len = self.read.len;
         if len == Self::UNKNOWN_LEN {
             return Step::Next;
         }
         let read = segment.extent.filter(|_| segment.operation == Operation::ReadRequest);
-        if let Some(mtu) = read.and_then(|rest| self.mtu_of_reissue(rest, ahead, candidates.possible)) {
+        if let Some(mtu) =
+            read.and_then(|rest| self.mtu_of_reissue(rest, ahead, candidates.possible))
+        {
             candidates.likely = mtu;
             return Step::Back;
         }

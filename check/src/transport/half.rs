@@ -89,8 +89,8 @@ impl Half {
             listing: None,
             mtu: PathMtu::new(None),
             port: 0,
- has_many_ports: false,
- seal: Seal::Untried,
+            has_many_ports: false,
+            seal: Seal::Untried,
             is_doubted: false,
             is_selected: false,
             is_recent: false,
@@ -123,13 +123,18 @@ pub(super) fn close(
     let is_certain = matches!(pairing, Pairing::Cm | Pairing::Psn);
     let outcome = requests.map(|requests| requests.conclude(is_certain, out));
     let outcome = responses.map(|stream| stream.conclude(outcome, is_certain, out)).or(outcome);
-    let Some(connection) = outcome.and_then(|outcome| figures(forward, backward, pairing, outcome)) else {
+    let Some(connection) = outcome.and_then(|outcome| figures(forward, backward, pairing, outcome))
+    else {
         return;
     };
     let sides = Sides { has_requests: requests.is_some(), has_responses: responses.is_some() };
     // Damage may have made up the QP, so bad CRCs alone make no row.
-    let has_seal = [requests.and(forward), responses.and(backward)].iter().flatten().any(|half| half.seal != Seal::AllBad);
-    if has_seal || sides.has_requests && sides.has_responses || connection.outcome != Outcome::Clean {
+    let has_seal = [requests.and(forward), responses.and(backward)]
+        .iter()
+        .flatten()
+        .any(|half| half.seal != Seal::AllBad);
+    if has_seal || sides.has_requests && sides.has_responses || connection.outcome != Outcome::Clean
+    {
         out.close(connection, sides);
     }
 }

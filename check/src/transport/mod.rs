@@ -142,7 +142,8 @@ impl Connections {
         let Arrival { key, segment, .. } = arrival;
         let slot = segment.operation.is_request().then(|| self.table.find_next(key))??;
         let half = &self.table[slot];
-        let is_next = half.requests.as_ref().is_some_and(|requests| requests.is_plainly_next(segment));
+        let is_next =
+            half.requests.as_ref().is_some_and(|requests| requests.is_plainly_next(segment));
         (is_next && half.seal == Seal::Right).then_some(slot)
     }
 
@@ -185,7 +186,8 @@ impl Connections {
     /// A half has its first packet, or its first with a right CRC.
     #[cold]
     fn reseal(&mut self, slot: Slot, seal: Seal, out: &mut Reporter<'_>) {
-        let is_answered = self.table[slot].peer.is_some_and(|peer| self.table[peer].responses.is_some());
+        let is_answered =
+            self.table[slot].peer.is_some_and(|peer| self.table[peer].responses.is_some());
         let half = &mut self.table[slot];
         let hosts = half.key.hosts;
         // Its sender does compute CRCs, so the packets before were damaged, and were dropped.
@@ -223,7 +225,9 @@ impl Connections {
     ) {
         if has_only_bad_crc && !self.sealing.contains(&hosts.source) {
             let arrival = Arrival::of(packet, hosts, bth);
-            return arrival.iter().for_each(|arrival| self.follow_sealed(arrival, Seal::AllBad, out));
+            return arrival
+                .iter()
+                .for_each(|arrival| self.follow_sealed(arrival, Seal::AllBad, out));
         }
         let segment = Segment::of(packet, bth, known_or_like(bth.opcode()));
         let Some(segment) = segment.filter(Segment::is_sequenced) else { return };
@@ -286,7 +290,8 @@ impl Connections {
             None => (segment.psn, Message::Unknown),
         };
         let retries = half.setup.map(|setup| setup.retries);
-        half.requests = Some(Box::new(Requests::new(self.streams, psn, message, retries, out.at.time)));
+        half.requests =
+            Some(Box::new(Requests::new(self.streams, psn, message, retries, out.at.time)));
         if segment.transport.is_reliable() && segment.is_sequenced() && half.setup.is_none() {
             let listing = Listing { port: segment.port, psn, is_paired: half.peer.is_some() };
             self.list(slot, Some(listing));

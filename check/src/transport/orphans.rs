@@ -16,7 +16,8 @@ impl Connections {
     /// ACK. It is not if the CM's set-up is there, or if the only requests that could have drawn it
     /// came before it and were never answered.
     pub(super) fn report_orphans(&mut self, out: &mut Reporter<'_>) {
-        let orphans: Vec<Slot> = self.table.iter().filter(|(_, half)| half.has_orphan()).map(|(slot, _)| slot).collect();
+        let orphans: Vec<Slot> =
+            self.table.iter().filter(|(_, half)| half.has_orphan()).map(|(slot, _)| slot).collect();
         if orphans.is_empty() {
             return;
         }
@@ -47,7 +48,8 @@ impl Connections {
         out: &mut Reporter<'_>,
     ) {
         let expected = self.table[slot].peer.and_then(|peer| self.table[peer].setup);
-        let Half { key, responses: Some(responses), is_doubted: false, .. } = &mut self.table[slot] else {
+        let Half { key, responses: Some(responses), is_doubted: false, .. } = &mut self.table[slot]
+        else {
             return;
         };
         let is_wrong = |time, psn: Psn| match expected {

@@ -40,7 +40,10 @@ impl Connections {
         let Handshake { hosts, transport, comm_id, mtu, active, passive } = *handshake;
         // Each end states the PSN that it expects, so that is where the packets to it start.
         let sides = [(hosts, passive), (hosts.reversed(), active)].map(|(hosts, to)| {
-            (Key { hosts, qp: to.qp, transport }, Some(Setup { comm_id, first_psn: to.psn, retries: to.retries }))
+            (
+                Key { hosts, qp: to.qp, transport },
+                Some(Setup { comm_id, first_psn: to.psn, retries: to.retries }),
+            )
         });
         let is_known = |(key, setup): &(Key, _)| {
             self.table.find(key).is_some_and(|slot| self.table[slot].setup == *setup)
@@ -113,7 +116,8 @@ impl Connections {
             if response.port == ANY_PORT { &[ANY_PORT][..] } else { &[response.port, ANY_PORT] };
         let requests = |slot: &Slot| self.table[*slot].requests.as_deref();
         let fitting: Vec<Slot> = ports.iter().find_map(|port| {
-            let listed = self.directory.unpaired(&key, *port, (Psn::new(response.psn) + lead).get());
+            let listed =
+                self.directory.unpaired(&key, *port, (Psn::new(response.psn) + lead).get());
             let fits = |other: &Slot| {
                 *other != slot && requests(other).is_some_and(|stream| stream.may_draw(response))
             };
@@ -188,7 +192,11 @@ impl Connections {
                 responses.settle_late(false, out);
             }
             let Half { is_doubted, seal, .. } = self.table[slot];
-            let is_known = if peer.is_some() { self.is_certain(slot) } else { !is_doubted && seal != Seal::AllBad };
+            let is_known = if peer.is_some() {
+                self.is_certain(slot)
+            } else {
+                !is_doubted && seal != Seal::AllBad
+            };
             if let Some(requests) = self.table[slot].requests.as_mut().filter(|_| is_known) {
                 requests.report_unanswered(out);
             }

@@ -1,6 +1,8 @@
 //! What the connection rules need to know of one packet.
 
-use ibraw_packets::headers::{Aeth, Bth, Opcode, Operation, Position, Reth, Syndrome, Transport, Udp};
+use ibraw_packets::headers::{
+    Aeth, Bth, Opcode, Operation, Position, Reth, Syndrome, Transport, Udp,
+};
 use ibraw_packets::{Packet, Psn};
 
 #[derive(Clone, Copy, Debug)]

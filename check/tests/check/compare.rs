@@ -11,7 +11,8 @@ use crate::{compose, recording};
 type Found = (Change, Option<u64>, Option<u64>);
 
 fn found(differences: &[Difference]) -> Vec<Found> {
-    let mut found: Vec<Found> = differences.iter().map(|it| (it.change, it.first, it.second)).collect();
+    let mut found: Vec<Found> =
+        differences.iter().map(|it| (it.change, it.first, it.second)).collect();
     found.sort_by_key(|&(_, first, second)| (first, second));
     found
 }
@@ -43,7 +44,8 @@ fn built(text: &str) -> Batch {
 
 #[test]
 fn a_real_drop_is_found_among_its_retransmissions_in_either_order() {
-    let [before, after] = ["before", "after"].map(|it| recording(&format!("lossy-write-{it}.pcap")));
+    let [before, after] =
+        ["before", "after"].map(|it| recording(&format!("lossy-write-{it}.pcap")));
     let totals = expect(&before, &after, &[(OnlyFirst, Some(7), None)]);
     assert_eq!(totals.routes[0].size_limit, None);
     expect(&after, &before, &[(OnlySecond, None, Some(7))]);
@@ -51,7 +53,8 @@ fn a_real_drop_is_found_among_its_retransmissions_in_either_order() {
 
 #[test]
 fn an_mtu_black_hole_is_told_by_the_sizes_that_vanish() {
-    let [initiator, target] = ["initiator", "target"].map(|it| recording(&format!("storage/nvme-mtu-{it}.pcap.zst")));
+    let [initiator, target] =
+        ["initiator", "target"].map(|it| recording(&format!("storage/nvme-mtu-{it}.pcap.zst")));
     let (differences, totals) = Comparer::new().compare(&initiator, &target);
     assert_eq!(differences.len(), 34);
     assert!(differences.iter().all(|it| it.change == OnlySecond && it.len > 1500));
@@ -75,7 +78,15 @@ fn routers_clocks_snapping_and_mirrors_make_no_difference() {
     let late = mapped(&first, |it| it.time = it.time.after(Duration::from_secs(3600)));
     let snapped = |len: usize| mapped(&first, |it| it.bytes = &it.bytes[..len]);
     let cut = mapped(&first, |it| (it.bytes, it.orig_len) = (&it.bytes[..128], 128));
-    for second in [late, snapped(54), snapped(60), snapped(500), cut, write("link=sll2"), write("vxlan.vni=7")] {
+    for second in [
+        late,
+        snapped(54),
+        snapped(60),
+        snapped(500),
+        cut,
+        write("link=sll2"),
+        write("vxlan.vni=7"),
+    ] {
         expect(&first, &lacking_3(&second), &lost);
     }
     let totals = Comparer::new().compare(&first, &snapped(50)).1;
@@ -100,7 +111,11 @@ fn an_alteration_names_its_fields() {
             built(&[line(1, words), line(2, ""), line(3, words), line(4, "")].concat())
         };
         let (differences, _) = Comparer::new().compare(&run(""), &run(words));
-        assert_eq!(found(&differences), [(Altered, Some(1), Some(1)), (Altered, Some(3), Some(3))], "{words}");
+        assert_eq!(
+            found(&differences),
+            [(Altered, Some(1), Some(1)), (Altered, Some(3), Some(3))],
+            "{words}"
+        );
         let named: Vec<_> = differences[0].alterations.iter().map(|it| it.field.as_str()).collect();
         assert_eq!(named, fields);
         let ignoring = Comparer::new().ignoring(fields.iter().map(ToString::to_string));
@@ -108,7 +123,11 @@ fn an_alteration_names_its_fields() {
     }
     let node = |guid| built(&format!("smp mad.method=get-resp node_info.node_guid={guid}"));
     let (differences, _) = Comparer::new().compare(&node(1), &node(2));
-    assert!(differences[0].to_string().ends_with("node_info.node_guid 0x1 -> 0x2"), "{}", differences[0]);
+    assert!(
+        differences[0].to_string().ends_with("node_info.node_guid 0x1 -> 0x2"),
+        "{}",
+        differences[0]
+    );
 }
 
 #[test]
@@ -126,7 +145,8 @@ fn only_the_frame_that_was_overtaken_is_reordered() {
     expect(&sent, &arrived, &[(Reordered, Some(2), Some(5))]);
     expect(&arrived, &sent, &[(Reordered, Some(5), Some(2))]);
 
-    let [sent, arrived] = ["2,3", "3,2"].map(|qps| built(&format!("rc-send-only bth.dest_qp={qps}")));
+    let [sent, arrived] =
+        ["2,3", "3,2"].map(|qps| built(&format!("rc-send-only bth.dest_qp={qps}")));
     expect(&sent, &arrived, &[]);
     assert_eq!(Comparer::new().strict().compare(&sent, &arrived).0.len(), 1);
 }
@@ -148,7 +168,10 @@ fn what_came_before_or_after_the_other_capture_is_not_called_lost() {
     let all = recording("write4.pcap");
     let (first, second) = (only(&all, |it| it <= 40), only(&all, |it| it > 10 && it != 20));
     let totals = expect(&first, &second, &[(OnlyFirst, Some(20), None)]);
-    assert_eq!((totals.captures[0].before_other, totals.captures[1].after_other), (10, all.len() as u64 - 40));
+    assert_eq!(
+        (totals.captures[0].before_other, totals.captures[1].after_other),
+        (10, all.len() as u64 - 40)
+    );
     assert_eq!(Comparer::new().strict().compare(&first, &second).0.len(), all.len() - 29);
 }
 
@@ -157,17 +180,23 @@ fn delays_are_found_though_the_clocks_differ() {
     let there = compose("> rc-send-only bth.psn=1..5\nwait 100\n< rc-ack bth.psn=1..5");
     let mut here = there.clone();
     // 3 µs each way, and a clock that is 7 s ahead.
-    here.retime(|it| Timestamp(it.time.0 + 7_000_000_000 - 3000 + if it.bytes[29] == 1 { 6000 } else { 0 }));
+    here.retime(|it| {
+        Timestamp(it.time.0 + 7_000_000_000 - 3000 + if it.bytes[29] == 1 { 6000 } else { 0 })
+    });
     let totals = expect(&there, &here, &[]);
     for (route, upstream) in totals.routes.iter().zip(Side::BOTH) {
         let delay = route.delay.unwrap();
-        assert_eq!((route.upstream, delay.mean, delay.clock_offset), (Some(upstream), 3000, Some(7_000_000_000)));
+        assert_eq!(
+            (route.upstream, delay.mean, delay.clock_offset),
+            (Some(upstream), 3000, Some(7_000_000_000))
+        );
     }
 }
 
 #[test]
 fn captures_with_nothing_in_common_are_said_to_be_so() {
-    let (differences, totals) = Comparer::new().compare(&recording("ud4.pcap"), &recording("atomic4.pcap"));
+    let (differences, totals) =
+        Comparer::new().compare(&recording("ud4.pcap"), &recording("atomic4.pcap"));
     assert!(differences.iter().all(|it| matches!(it.change, OnlyFirst | OnlySecond)));
     assert!(totals.to_string().contains("no frame in common"), "{totals}");
     let nothing = Comparer::new().compare(&Batch::new(), &built("pause")).1;
@@ -183,11 +212,13 @@ fn exactly_the_dropped_frames_are_found_in_a_long_run_through_a_small_window() {
         let mut psns = [0u32; 3];
         for _ in 0..300 {
             let qp = random.usize(..psns.len());
-            let start = psns[qp].saturating_sub(if random.u8(..4) == 0 { random.u32(1..6) } else { 0 });
+            let start =
+                psns[qp].saturating_sub(if random.u8(..4) == 0 { random.u32(1..6) } else { 0 });
             psns[qp] = start + random.u32(1..6);
             let (last, qp) = (psns[qp] - 1, qp + 2);
             script += &format!("> rc-send-only bth.dest_qp={qp} bth.psn={start}..{last}\n");
-            script += &format!("< rc-ack bth.dest_qp={qp} bth.psn={last}\nwait {}\n", random.u8(..20));
+            script +=
+                &format!("< rc-ack bth.dest_qp={qp} bth.psn={last}\nwait {}\n", random.u8(..20));
         }
         let (mut first, mut second, mut expected) = (Batch::new(), Batch::new(), Vec::new());
         let all = compose(&script);
@@ -198,7 +229,8 @@ fn exactly_the_dropped_frames_are_found_in_a_long_run_through_a_small_window() {
                 first.push(record);
             }
             if !is_request || !is_lost {
-                second.push(record.at(Timestamp(record.time.0 + 5_000_000_000 + random.u64(..300))));
+                second
+                    .push(record.at(Timestamp(record.time.0 + 5_000_000_000 + random.u64(..300))));
             }
             match (is_lost, is_request) {
                 (true, true) => expected.push((OnlyFirst, Some(first.len() as u64), None)),

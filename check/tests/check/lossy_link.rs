@@ -156,10 +156,10 @@ impl Link {
             is_transmitting: false,
             expected: 0,
             has_refused: false,
- resume_at: 0,
- early_requests: BTreeMap::new(),
- early_responses: BTreeSet::new(),
- covered: 0,
+            resume_at: 0,
+            early_requests: BTreeMap::new(),
+            early_responses: BTreeSet::new(),
+            covered: 0,
         };
         link.wake(0);
         while let Some(((now, _), event)) = link.events.pop_first() {
@@ -201,7 +201,7 @@ impl Link {
             return;
         }
         let recovery = self.weather.recovery;
- let delay = match recovery {
+        let delay = match recovery {
             Recovery::Sprayed => self.random.u64(..WINDOW * PACE),
             _ if self.happens(self.weather.delay) => self.random.u64(PACE..3 * PACE),
             _ => 0,
@@ -275,7 +275,8 @@ impl Link {
         let message = self.message_at(psn)?;
         let (mut wire, mut next) = (self.slice(message, psn, message.operation), psn + 1);
         if !message.operation.has_payload() {
-            (wire.position, wire.payload, next) = (Position::Only, 0, message.psn + message.packets);
+            (wire.position, wire.payload, next) =
+                (Position::Only, 0, message.psn + message.packets);
         }
         self.send(wire);
         self.set_timer();
@@ -330,7 +331,7 @@ impl Link {
     fn acknowledge(&mut self, psn: u64, syndrome: Syndrome) {
         let (operation, position) = (Operation::Ack, Position::Only);
         let msn = self.completed();
-self.send(Wire { operation, position, psn, payload: 0, reth: (0, 0), syndrome, msn });
+        self.send(Wire { operation, position, psn, payload: 0, reth: (0, 0), syndrome, msn });
     }
 
     fn respond(&mut self, request: Wire) {

@@ -8,7 +8,10 @@ use crate::{assert_findings, assert_says, compose, expect, listing, recording};
 
 /// The frames as a mirror gives them that cuts to `len` and leaves no mark.
 fn cut(frames: &Batch, len: usize) -> Batch {
-    frames.iter().map(|it| Record::new(it.link, &it.bytes[..len.min(it.bytes.len())]).at(it.time)).collect()
+    frames
+        .iter()
+        .map(|it| Record::new(it.link, &it.bytes[..len.min(it.bytes.len())]).at(it.time))
+        .collect()
 }
 
 const WRITE: &str = "> rc-write payload=zero:8K\n< rc-ack bth.psn=7";
@@ -19,7 +22,9 @@ fn frames_that_all_end_at_one_length_were_cut_by_a_mirror() {
         let report = Report::of(cut(&compose(WRITE), len).iter());
         assert_findings(&report, &[]);
         assert_eq!((report.summary.unverified, report.connections[0].bytes), (8, 8192), "{len}");
-        assert!(report.summary.notes()[0].starts_with(&format!("8 frames were cut to {len} bytes")));
+        assert!(
+            report.summary.notes()[0].starts_with(&format!("8 frames were cut to {len} bytes"))
+        );
         assert!(report.summary.verdict().ends_with("Not judged: the CRCs of 8 frames."));
     }
     let native = compose("rc-write wire=ib payload=zero:8K\nrc-write wire=roce1 payload=zero:8K");
@@ -29,15 +34,24 @@ fn frames_that_all_end_at_one_length_were_cut_by_a_mirror() {
 #[test]
 fn a_short_frame_is_the_senders_fault_if_a_mirror_cannot_explain_it() {
     let short = "> rc-send-only bth.psn=0,1 payload=zero:512 truncate=128";
-    expect(&format!("{short}\n> rc-send-only bth.psn=2 payload=zero:512"), &[(1, BadLength), (2, BadLength)]);
+    expect(
+        &format!("{short}\n> rc-send-only bth.psn=2 payload=zero:512"),
+        &[(1, BadLength), (2, BadLength)],
+    );
     expect("> rc-send-only payload=zero:512 truncate=128\n< rc-ack", &[(1, BadLength)]);
     // A sender that leaves off the ICRC ends all frames of one size at one length too.
-    expect("> rc-send-only bth.psn=0,1 payload=zero:512 truncate=566", &[(1, BadLength), (2, BadLength)]);
+    expect(
+        "> rc-send-only bth.psn=0,1 payload=zero:512 truncate=566",
+        &[(1, BadLength), (2, BadLength)],
+    );
     let strict = Report::with(Checker::new().strict(), compose(short).iter());
     assert_findings(&strict, &[(1, BadLength), (2, BadLength)]);
     let stated = compose("> rc-send-only payload=zero:512 truncate=128");
     assert_findings(&Report::with(Checker::new().truncated_to(128), stated.iter()), &[]);
-    assert_findings(&Report::with(Checker::new().truncated_to(256), stated.iter()), &[(1, BadLength)]);
+    assert_findings(
+        &Report::with(Checker::new().truncated_to(256), stated.iter()),
+        &[(1, BadLength)],
+    );
 }
 
 #[test]
@@ -47,7 +61,8 @@ fn a_span_port_that_copies_ingress_and_egress_changes_no_verdict() {
         let once = Report::of(frames.iter());
         // The second copy waits in the switch's queue behind this many others.
         for lag in [0, 1, 3] {
-            let mut doubled = Vec::from_iter(frames.iter().enumerate().map(|(at, it)| (2 * at, it)));
+            let mut doubled =
+                Vec::from_iter(frames.iter().enumerate().map(|(at, it)| (2 * at, it)));
             doubled.extend(frames.iter().enumerate().map(|(at, it)| (2 * (at + lag) + 1, it)));
             doubled.sort_by_key(|(place, _)| *place);
             let twice = Report::of(doubled.into_iter().map(|(_, record)| record));
@@ -73,7 +88,8 @@ fn an_overrun_sniffer_is_blamed_and_the_link_is_not() {
     let bursts = (0..300).map(|at| 10 * at).map(|psn| {
         format!("> rc-send-only bth.psn={psn}..{}\n< rc-ack bth.psn={}\n", psn + 2, psn + 2)
     });
-    let report = Report::of(compose(&(bursts.collect::<String>() + "> rc-send-only bth.psn=3000")).iter());
+    let report =
+        Report::of(compose(&(bursts.collect::<String>() + "> rc-send-only bth.psn=3000")).iter());
     assert_says(&report, &["the recorder seems to have missed 2093 PSNs; 7 PSNs are missing"]);
     assert!(!report.summary.verdict().contains("lost"), "{}", report.summary);
     assert_eq!(report.connections[0].outcome, Outcome::Unconfirmed);
@@ -89,15 +105,26 @@ fn thousands_of_packets_out_of_order_are_neither_lost_nor_resent() {
     let request = format!("> rc-read-request bth.psn=0xfff000 reth.len={size}");
     for (before, sprayed, after) in [("", &write, &*ack), (&*request, &read, "")] {
         let (sprayed, mut random) = (compose(sprayed), fastrand::Rng::with_seed(1));
-        let mut shuffled = Vec::from_iter((0..).zip(sprayed.iter()).map(|(at, it)| (at + random.u32(..5000), it)));
+        let mut shuffled =
+            Vec::from_iter((0..).zip(sprayed.iter()).map(|(at, it)| (at + random.u32(..5000), it)));
         shuffled.sort_by_key(|(arrival, _)| *arrival);
         let (before, after) = (compose(before), compose(after));
         let all = before.iter().chain(shuffled.into_iter().map(|(_, it)| it)).chain(after.iter());
-        let report = Report::of((0..).zip(all).map(|(at, it)| it.at(ibraw_packets::Timestamp(at * 80))));
+        let report =
+            Report::of((0..).zip(all).map(|(at, it)| it.at(ibraw_packets::Timestamp(at * 80))));
         let row = &report.connections[0];
-        assert_eq!((row.messages, row.bytes, row.resent), (1, size as u64, 0), "{}", report.summary);
+        assert_eq!(
+            (row.messages, row.bytes, row.resent),
+            (1, size as u64, 0),
+            "{}",
+            report.summary
+        );
         assert_eq!(row.outcome, Outcome::Clean);
-        assert!(report.summary.verdict().ends_with("packets came out of order."), "{}", report.summary);
+        assert!(
+            report.summary.verdict().ends_with("packets came out of order."),
+            "{}",
+            report.summary
+        );
     }
 }
 
@@ -110,7 +137,10 @@ fn selective_repeat_skips_what_arrived() {
          > rc-send-only bth.psn=8,11\n< rc-ack bth.psn=11",
         &[(11, Nak), (12, Retransmit), (15, Nak), (16, Retransmit), (17, Nak), (18, Retransmit)],
     );
-    assert_eq!((report.connections[0].resent, report.connections[0].outcome), (4, Outcome::Recovered));
+    assert_eq!(
+        (report.connections[0].resent, report.connections[0].outcome),
+        (4, Outcome::Recovered)
+    );
 }
 
 #[test]
@@ -129,7 +159,9 @@ fn a_manufacturers_opcode_gets_one_note_and_may_take_a_psn() {
     for psns in ["1,2", "0,0"] {
         let next = if psns == "1,2" { 3 } else { 1 };
         let report = expect(
-            &format!("> rc-send-only\n> rc-send-only bth.opcode=0xc5,0xff bth.reserved2=9 bth.psn={psns}\n> rc-send-only bth.psn={next}"),
+            &format!(
+                "> rc-send-only\n> rc-send-only bth.opcode=0xc5,0xff bth.reserved2=9 bth.psn={psns}\n> rc-send-only bth.psn={next}"
+            ),
             &[],
         );
         let note = "2 frames have an opcode that belongs to a manufacturer (0xc5 in frame 2).";
@@ -139,7 +171,10 @@ fn a_manufacturers_opcode_gets_one_note_and_may_take_a_psn() {
 
 #[test]
 fn dc_is_counted_and_its_order_is_said_to_be_unjudged() {
-    let report = expect("> dc-write bth.psn=5 payload=zero:3000\n> dc-write-only bth.psn=0 payload=zero:8", &[]);
+    let report = expect(
+        "> dc-write bth.psn=5 payload=zero:3000\n> dc-write-only bth.psn=0 payload=zero:8",
+        &[],
+    );
     assert_eq!((report.connections[0].messages, report.connections[0].bytes), (2, 3008));
     assert!(report.summary.verdict().ends_with("the order of packets in 1 DC flow."));
 }
@@ -148,7 +183,8 @@ fn dc_is_counted_and_its_order_is_said_to_be_unjudged() {
 fn frames_that_cannot_be_read_get_the_likely_cause() {
     let frames = compose("> rc-send-only payload=zero:70\nrc-ack wire=ib");
     let [frame, native] = [0, 1].map(|index| frames.get(index).unwrap().bytes);
-    let reversed = |width| Vec::from_iter(frame.chunks(width).flat_map(|word| word.iter().rev().copied()));
+    let reversed =
+        |width| Vec::from_iter(frame.chunks(width).flat_map(|word| word.iter().rev().copied()));
     for (bytes, obstacle) in [
         ([&[0x55; 7][..], &[0xd5], frame].concat(), Obstacle::Preamble(8)),
         (reversed(8), Obstacle::ReversedLanes(8)),
@@ -171,11 +207,21 @@ fn each_limit_on_state_is_noted_when_it_is_reached() {
     let remembered = ibraw_check::MAX_HISTORY;
     for (script, note) in [
         (format!("> rc-send-only bth.psn=0..{last}+2"), "1 gap was forgotten"),
-        (format!("> rc-send-only\n< rc-ack\n> rc-fetch-add bth.psn=1..{reads}"), "1 READ or atomic request was past"),
-        (format!("> rc-send-only bth.psn=0..{remembered}\n> rc-send-only"), "1 resent packet was not compared"),
+        (
+            format!("> rc-send-only\n< rc-ack\n> rc-fetch-add bth.psn=1..{reads}"),
+            "1 READ or atomic request was past",
+        ),
+        (
+            format!("> rc-send-only bth.psn=0..{remembered}\n> rc-send-only"),
+            "1 resent packet was not compared",
+        ),
     ] {
         let report = Report::of(compose(&script).iter());
         let notes = report.summary.notes();
-        assert!(notes.len() == 1 && notes[0].starts_with(note), "{notes:?}\n{}", listing(&report).len());
+        assert!(
+            notes.len() == 1 && notes[0].starts_with(note),
+            "{notes:?}\n{}",
+            listing(&report).len()
+        );
     }
 }

@@ -4,7 +4,7 @@ use std::net::Ipv4Addr;
 
 use fastrand::Rng;
 use ibraw_check::{Outcome, Report, Rule};
-use ibraw_packets::headers::{Aeth, Bth, Opcode, Operation, PSN_MASK, Reth, Transport, Udp};
+use ibraw_packets::headers::{Aeth, Bth, Opcode, PSN_MASK, Reth, Transport, Udp};
 use ibraw_packets::{Batch, Frame, Timestamp};
 
 use crate::listing;

@@ -35,9 +35,14 @@ impl Recorder {
         tapped.iter().for_each(|packet| Ends::seeded(seed).put(*packet, &mut sent));
         let is_response = |index: usize| tapped[index].wire.operation.is_response();
         // Without the answer that ends it, a conversation is a stalled one, byte for byte.
-        let closing = (0..tapped.len()).rev().filter(|at| is_response(*at)).max_by_key(|at| tapped[*at].wire.psn);
+        let closing = (0..tapped.len())
+            .rev()
+            .filter(|at| is_response(*at))
+            .max_by_key(|at| tapped[*at].wire.psn);
         let mut seen = Vec::new();
-        for (index, mut record) in sent.iter().enumerate().skip((self.start * sent.len() as f64) as usize) {
+        for (index, mut record) in
+            sent.iter().enumerate().skip((self.start * sent.len() as f64) as usize)
+        {
             if self.only_requests == Some(is_response(index)) {
                 continue;
             }
@@ -65,7 +70,13 @@ fn recorders() -> impl Strategy<Value = Recorder> {
         select(&[None, None, None, Some(true), Some(false)][..]),
         select(&[0.0, 0.0, 0.3][..]),
     )
-        .prop_map(|(drops, cuts, doubles_on, only_requests, start)| Recorder { drops, cuts, doubles_on, only_requests, start })
+        .prop_map(|(drops, cuts, doubles_on, only_requests, start)| Recorder {
+            drops,
+            cuts,
+            doubles_on,
+            only_requests,
+            start,
+        })
 }
 
 fn weathers() -> impl Strategy<Value = Weather> {
@@ -119,7 +130,9 @@ impl Violation {
     /// Changes a conversation, if it has a packet that suits, and gives the rule that must tell.
     fn plant(self, tapped: &mut Vec<Tapped>, random: &mut Rng) -> Option<Rule> {
         let mut choose = |suits: &dyn Fn(&Tapped, &[Tapped]) -> bool| {
-            random.choice(Vec::from_iter((0..tapped.len()).filter(|at| suits(&tapped[*at], &tapped[..*at]))))
+            random.choice(Vec::from_iter(
+                (0..tapped.len()).filter(|at| suits(&tapped[*at], &tapped[..*at])),
+            ))
         };
         let is_ack = |it: &Tapped| it.wire.operation == Operation::Ack && it.wire.syndrome.is_ack();
         let is_highest = |it: &Tapped, before: &[Tapped]| {
@@ -128,14 +141,20 @@ impl Violation {
         match self {
             Self::OtherAddress => {
                 let at = choose(&|Tapped { wire, .. }, before| {
-                    let is_same = |old: &Tapped| (old.wire.psn, old.wire.operation) == (wire.psn, wire.operation);
-                    wire.operation == Operation::Write && wire.position.starts() && before.iter().any(is_same)
+                    let is_same = |old: &Tapped| {
+                        (old.wire.psn, old.wire.operation) == (wire.psn, wire.operation)
+                    };
+                    wire.operation == Operation::Write
+                        && wire.position.starts()
+                        && before.iter().any(is_same)
                 })?;
                 tapped[at].wire.reth.0 += 8;
                 Some(Rule::RetransmitDiffers)
             }
             Self::EarlierMsn => {
-                let at = choose(&|it, before| is_ack(it) && is_highest(it, before) && before.iter().any(is_ack))?;
+                let at = choose(&|it, before| {
+                    is_ack(it) && is_highest(it, before) && before.iter().any(is_ack)
+                })?;
                 tapped[at].wire.msn = 0;
                 Some(Rule::MsnOrder)
             }
@@ -147,8 +166,13 @@ impl Violation {
                 Some(Rule::AckUnsent)
             }
             Self::NoLastAnswer => {
-                let last = tapped.iter().filter(|it| it.wire.operation.is_request()).max_by_key(|it| it.wire.psn)?.wire;
-                let is_covered = |it: &Tapped| it.wire.psn >= last.psn || !it.wire.syndrome.is_ack();
+                let last = tapped
+                    .iter()
+                    .filter(|it| it.wire.operation.is_request())
+                    .max_by_key(|it| it.wire.psn)?
+                    .wire;
+                let is_covered =
+                    |it: &Tapped| it.wire.psn >= last.psn || !it.wire.syndrome.is_ack();
                 tapped.retain(|it| it.wire.operation.is_request() || !is_covered(it));
                 last.operation.has_payload().then_some(Rule::Unanswered)
             }

@@ -58,15 +58,25 @@ fn a_request_that_asks_for_a_response_must_get_one_if_strict() {
     assert_eq!(report.connections[0].outcome, Outcome::Unrecovered);
     strictly("> rc-send-only bth.ack_req=0\n> uc-send-only", &[]);
     // No ACK can stand for a READ's response, and a NAK ends the wait of all behind it.
-    strictly("> rc-read-request reth.len=8\n> rc-send-only bth.psn=1\n< rc-ack bth.psn=1", &[(1, Unanswered), (3, PsnGap)]);
+    strictly(
+        "> rc-read-request reth.len=8\n> rc-send-only bth.psn=1\n< rc-ack bth.psn=1",
+        &[(1, Unanswered), (3, PsnGap)],
+    );
     strictly("> rc-send-only bth.psn=0..2\n< rc-ack aeth.syndrome=nak-remote-access", &[(4, Nak)]);
 }
 
 #[test]
 fn a_retry_must_wait_out_the_rnr_nak() {
-    let retry = |wait: u32| format!("> rc-send-only bth.psn=100\n< rc-ack bth.psn=100 aeth.syndrome=0x2e\nwait {wait}\n> rc-send-only bth.psn=100");
+    let retry = |wait: u32| {
+        format!(
+            "> rc-send-only bth.psn=100\n< rc-ack bth.psn=100 aeth.syndrome=0x2e\nwait {wait}\n> rc-send-only bth.psn=100"
+        )
+    };
     expect(&retry(1280), &[(2, RnrNak), (3, Retransmit)]);
-    assert_says(&expect(&retry(640), &[(2, RnrNak), (3, Retransmit), (3, RnrTooSoon)]), &["asks for 1.28ms"]);
+    assert_says(
+        &expect(&retry(640), &[(2, RnrNak), (3, Retransmit), (3, RnrTooSoon)]),
+        &["asks for 1.28ms"],
+    );
     // With an ACK timeout of 262 µs, the requester may never have had the NAK.
     let cm = handshake("cm_req.primary.local_ack_timeout=6", "");
     expect(&(cm + &retry(640)), &[(4, RnrNak), (5, Retransmit)]);
@@ -92,7 +102,8 @@ fn the_cm_limits_the_retries_of_one_packet() {
 fn a_resent_packet_must_equal_its_first_copy() {
     let differs = |first: &str, again: &str| {
         let frames = compose(&format!("> {first}\n> rc-send-only bth.psn=1\n> {again}"));
-        let found = Report::of(frames.iter()).findings.into_iter().find(|it| it.rule == RetransmitDiffers);
+        let found =
+            Report::of(frames.iter()).findings.into_iter().find(|it| it.rule == RetransmitDiffers);
         found.map(|finding| (finding.severity, finding.message))
     };
     let write = "rc-write-only payload=text:abcd";
@@ -110,23 +121,34 @@ fn a_resent_packet_must_equal_its_first_copy() {
     for (first, again) in [
         (write, "rc-write-only payload=text:abce ip.id=9"),
         ("rc-fetch-add", "rc-fetch-add atomic.swap_add=1"),
-        ("rc-send-only payload=text:a icrc=0x00000000", "rc-send-only payload=text:b icrc=0x00000000"),
+        (
+            "rc-send-only payload=text:a icrc=0x00000000",
+            "rc-send-only payload=text:b icrc=0x00000000",
+        ),
     ] {
         let checker = Checker::new().ignoring([BadIcrc]);
-        let report = Report::with(checker, compose(&format!("> {first}\nwait 900\n> {again}")).iter());
+        let report =
+            Report::with(checker, compose(&format!("> {first}\nwait 900\n> {again}")).iter());
         assert_says(&report, &["warning retransmit-differs: PSN 0 is resent with other data"]);
     }
-    assert_eq!(differs(write, &format!("{write} ip.id=7 udp.sport=9 bth.ack_req=0 bth.ar=1 ip.ecn=2")), None);
+    assert_eq!(
+        differs(write, &format!("{write} ip.id=7 udp.sport=9 bth.ack_req=0 bth.ar=1 ip.ecn=2")),
+        None
+    );
     assert_eq!(differs("rc-read-request reth.len=16", "rc-read-request reth.len=8"), None);
 }
 
 #[test]
 fn the_msn_never_goes_back_but_wraps() {
-    let acks = |msns: &str| format!("> rc-send-only bth.psn=0..2\n< rc-ack bth.psn=0..2 aeth.msn={msns}");
+    let acks =
+        |msns: &str| format!("> rc-send-only bth.psn=0..2\n< rc-ack bth.psn=0..2 aeth.msn={msns}");
     expect(&acks("0xffffff,0,0"), &[]);
     expect(&acks("5,4,5"), &[(5, MsnOrder)]);
     expect("> rc-send-only bth.psn=0,1\n< rc-ack bth.psn=1,0 aeth.msn=2,1", &[]);
-    expect("> rc-fetch-add bth.psn=0,1\n< rc-atomic-ack bth.psn=0,1 aeth.msn=2,1", &[(4, MsnOrder)]);
+    expect(
+        "> rc-fetch-add bth.psn=0,1\n< rc-atomic-ack bth.psn=0,1 aeth.msn=2,1",
+        &[(4, MsnOrder)],
+    );
 }
 
 #[test]
@@ -156,9 +178,14 @@ fn frames_that_no_receiver_takes() {
 
 #[test]
 fn a_frame_whose_rule_is_ignored_is_followed() {
-    for (fault, rule) in [("icrc=bad", BadIcrc), ("bth.tver=1", BadVersion), ("bth.pkey=0", Undeliverable)] {
+    for (fault, rule) in
+        [("icrc=bad", BadIcrc), ("bth.tver=1", BadVersion), ("bth.pkey=0", Undeliverable)]
+    {
         let frames = compose(&format!("> rc-send-only\n> rc-send-only bth.psn=1,3 {fault}"));
-        assert_findings(&Report::with(Checker::new().ignoring([rule]), frames.iter()), &[(3, PsnGap)]);
+        assert_findings(
+            &Report::with(Checker::new().ignoring([rule]), frames.iter()),
+            &[(3, PsnGap)],
+        );
     }
 }
 

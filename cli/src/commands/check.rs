@@ -9,13 +9,14 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use ibraw_check::{Checker, Obstacle, Rule};
 use ibraw_engine::check::{self, Check, Gate, Printer, Style};
 use ibraw_engine::{FileKind, Input, OutputFile};
+use ibraw_packets::Link;
 use ibraw_rawqp::{Options, Port, PortName};
 
 use crate::port::mad::ListenFlags;
 use crate::port::sniff::SniffFlags;
 use crate::port::ud::UdFlags;
 use crate::stdout::{self, OtherWork, Stdout};
-use crate::{Outcome, flags, job, port, progress, report, stop};
+use crate::{Outcome, flags, job, progress, report, stop};
 
 /// Say what is wrong in a capture, or in the traffic on a port
 #[derive(clap::Args)]
@@ -148,12 +149,22 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
         return Ok(Outcome::Done);
     }
     let filter = flags::filter("--filter", args.filter.as_deref())?;
-    let mut check = Check::new(checker(&args), printer(&args), job()).with_filter(filter).with_count(args.count);
+    let mut check = Check::new(checker(&args), printer(&args), job())
+        .with_filter(filter)
+        .with_count(args.count);
     let source = Source::open(&args)?;
     let plot = args.plot.as_deref().map(open_plot).transpose()?;
-    let junit = args.junit.as_ref().map(|path| OutputFile::open(path, FileKind::Junit, job())).transpose()?;
+    let junit = args
+        .junit
+        .as_ref()
+        .map(|path| OutputFile::open(path, FileKind::Junit, job()))
+        .transpose()?;
     if plot.is_some() || junit.is_some() {
-        stdout::outlive(if args.port.is_some() && args.duration.is_none() { OtherWork::Endless } else { OtherWork::Finite });
+        stdout::outlive(if args.port.is_some() && args.duration.is_none() {
+            OtherWork::Endless
+        } else {
+            OtherWork::Finite
+        });
     }
     if args.port.is_some() || plot.is_some() || junit.is_some() {
         stop::catch_signals()?;
@@ -177,7 +188,11 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     let saved = junit.map_or(Ok(()), |file| file.save(printer.gate().junit(&summary).document()));
     let printed = printer.finish(&summary, summary.obstacle().and_then(advice).as_deref());
     report::unless_closed_pipe(printed.context("cannot write to standard output").map(|notes| {
-        report::status(format_args!("{}{}", check::totals(&summary), ending.as_deref().unwrap_or("")));
+        report::status(format_args!(
+            "{}{}",
+            check::totals(&summary),
+            ending.as_deref().unwrap_or("")
+        ));
         notes.iter().for_each(|note| report::warning(note.trim_end_matches('.')));
     }))?;
     ending?;
@@ -188,7 +203,9 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
 /// The end of a live check's totals.
 fn drops(dropped: Option<u64>) -> String {
     if dropped.is_some_and(|count| count > 0) {
-        report::warning("this check dropped frames, so some gaps are its own; a larger --ring-size helps it keep up");
+        report::warning(
+            "this check dropped frames, so some gaps are its own; a larger --ring-size helps it keep up",
+        );
     }
     dropped.map_or("; drops unknown".to_owned(), |count| format!("; {count} dropped"))
 }
@@ -213,15 +230,23 @@ fn printer(args: &Args) -> Printer<Stdout> {
 fn advice(obstacle: Obstacle) -> Option<String> {
     Some(match obstacle {
         Obstacle::Filtered => "change or leave out --filter".to_owned(),
-        Obstacle::Snapped(_) => "record again with a snap length of at least 128, such as -s 128".to_owned(),
-        Obstacle::Preamble(bytes) => format!("leave them out, or cut them off with editcap -L -C {bytes}"),
-        Obstacle::ReversedLanes(_) => "write each word's lowest lane, which is its first byte, first".to_owned(),
+        Obstacle::Snapped(_) => {
+            "record again with a snap length of at least 128, such as -s 128".to_owned()
+        }
+        Obstacle::Preamble(bytes) => {
+            format!("leave them out, or cut them off with editcap -L -C {bytes}")
+        }
+        Obstacle::ReversedLanes(_) => {
+            "write each word's lowest lane, which is its first byte, first".to_owned()
+        }
         Obstacle::OtherLink(Link::ETHERNET) => "give --link ethernet".to_owned(),
         Obstacle::OtherLink(Link::INFINIBAND) => "give --link infiniband".to_owned(),
         Obstacle::OtherLink(_) => "give --link raw-ip".to_owned(),
         Obstacle::OtherPort(port) => format!("give --roce-port {port}"),
         Obstacle::UnknownLink(_) => "give --link if the frames are of another type".to_owned(),
-        Obstacle::OtherTraffic => "give --roce-port if RoCE has a UDP port other than 4791".to_owned(),
+        Obstacle::OtherTraffic => {
+            "give --roce-port if RoCE has a UDP port other than 4791".to_owned()
+        }
         _ => return None,
     })
 }

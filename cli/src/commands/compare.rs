@@ -4,12 +4,10 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use ibraw_check::compare::{Change, Comparer, Difference, MAX_WINDOW};
-use ibraw_engine::Comparison;
+use ibraw_check::compare::{Comparer, MAX_WINDOW};
+use ibraw_engine::compare::{self, Comparison};
 use ibraw_packets::language::{Selector, Word};
-use serde_json::json;
 
-use super::check::json::endpoint;
 use crate::flags::{self, LinkChoice};
 use crate::{Outcome, job, progress, report};
 
@@ -69,28 +67,35 @@ enum Format {
 fn field(text: &str) -> Result<String> {
     let Selector::Field(field) = Selector::parse(Word::new(text.trim()))? else {
         let is_compared = ["payload", "payload_len", "icrc"].contains(&text.trim());
-        ensure!(is_compared, "it is never compared; name a header's field, payload, payload_len or icrc");
+        ensure!(
+            is_compared,
+            "it is never compared; name a header's field, payload, payload_len or icrc"
+        );
         return Ok(text.trim().to_owned());
     };
     Ok(field.to_string())
 }
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
-    ensure!((1..=MAX_WINDOW).contains(&args.window), "--window is from 1 to the limit of {MAX_WINDOW} frames");
+    ensure!(
+        (1..=MAX_WINDOW).contains(&args.window),
+        "--window is from 1 to the limit of {MAX_WINDOW} frames"
+    );
     let is_stdin_twice = [&args.first, &args.second].iter().all(|path| path.as_os_str() == "-");
     ensure!(!is_stdin_twice, "only one of the two captures can be standard input");
     let comparer = Comparer::new().with_window(args.window).ignoring(args.ignore_fields);
     let comparer = if args.strict { comparer.strict() } else { comparer };
     let filter = flags::filter("--filter", args.filter.as_deref())?;
     let mut comparison = Comparison::new(comparer, job()).with_filter(filter);
-    let (first, second) = (flags::open(&args.first, args.link)?, flags::open(&args.second, args.link)?);
+    let (first, second) =
+        (flags::open(&args.first, args.link)?, flags::open(&args.second, args.link)?);
 
     progress::enable_if_redirected();
     let (mut out, mut written) = (BufWriter::new(io::stdout().lock()), Ok(()));
     let ending = comparison.read(first, second, |difference| {
         written = match args.format {
             Format::Text => writeln!(out, "{difference}"),
-            Format::Json => writeln!(out, "{}", object(&difference)),
+            Format::Json => writeln!(out, "{}", compare::json(&difference)),
         };
         written.is_ok()
     });
@@ -101,27 +106,9 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
         Format::Text => write!(out, "{gap}{totals}"),
         Format::Json => out.flush().map(|()| totals.to_string().lines().for_each(report::status)),
     });
-    report::unless_closed_pipe(written.and_then(|()| out.flush()).context("cannot write to standard output"))?;
+    report::unless_closed_pipe(
+        written.and_then(|()| out.flush()).context("cannot write to standard output"),
+    )?;
     ending?;
     Ok(if totals.differences() > 0 { Outcome::Failed } else { Outcome::Done })
-}
-
-fn object(difference: &Difference) -> serde_json::Value {
-    let mut object = json!({
-        "change": difference.change.name(),
-        "first": difference.first,
-        "second": difference.second,
-        "kind": difference.kind.name(),
-        "psn": difference.psn,
-        "time": difference.time.to_string(),
-        "source": endpoint(difference.source),
-        "destination": endpoint(difference.destination),
-        "len": difference.len,
-    });
-    if difference.change == Change::Altered {
-        let alterations = difference.alterations.iter();
-        object["fields"] = alterations.clone().map(|it| it.field.as_str()).collect();
-        object["values"] = alterations.filter_map(|it| Some((&it.field, json!(it.values.as_ref()?)))).collect();
-    }
-    object
 }

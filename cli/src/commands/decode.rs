@@ -69,7 +69,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
         Some(path) => flags::open(path, args.link)?,
         None => {
             let reader = Reader::from_hex(&args.hex.unwrap_or_default());
-flags::read_as(Input::new(reader, "--hex", None, job()), args.link)?
+            flags::read_as(Input::new(reader, "--hex", None, job()), args.link)?
         }
     };
     progress::enable_if_redirected();

@@ -21,7 +21,8 @@ fn json_has_an_object_for_each_difference_and_the_totals_go_aside() {
     folder.ok("replay a.pcap --set ip.ttl=63 --fault drop@5 --fault reth.rkey=7@9 --fault swap@20 -w b.pcap");
     let ran = folder.run("compare a.pcap b.pcap --format json").exits(1);
     let keys = ["change", "first", "second", "kind", "psn", "fields"];
-    let mut found: Vec<Value> = objects(&ran.text()).iter().map(|it| keys.map(|key| it[key].clone()).into()).collect();
+    let mut found: Vec<Value> =
+        objects(&ran.text()).iter().map(|it| keys.map(|key| it[key].clone()).into()).collect();
     found.sort_by_key(|it| it[1].as_u64());
     let expected = [
         json!(["only-first", 5, null, "rc-write-only", 4, null]),
@@ -39,9 +40,14 @@ fn json_has_an_object_for_each_difference_and_the_totals_go_aside() {
 fn files_that_begin_far_apart_on_different_clocks_are_lined_up_beyond_the_window() {
     let folder = sent();
     folder.ok("send rc-write-only bth.psn=2000..3999 payload=count:64 time=77 --rate 1000kpps --fault drop@50 -w b.pcap");
-    for (files, change) in [("a.pcap b.pcap", "first 2050: only-first"), ("b.pcap a.pcap", "second 2050: only-second")] {
+    for (files, change) in
+        [("a.pcap b.pcap", "first 2050: only-first"), ("b.pcap a.pcap", "second 2050: only-second")]
+    {
         let text = folder.run(&format!("compare {files} --window 100")).exits(1).text();
-        assert_has(&text, &[change, "2000 frames from before", "1000 frames from after", "1 difference:"]);
+        assert_has(
+            &text,
+            &[change, "2000 frames from before", "1000 frames from after", "1 difference:"],
+        );
     }
 }
 

@@ -37,7 +37,10 @@ fn the_page_has_the_libraries_values() {
         ("The frames of one `language::build`", language::MAX_BUILT_BYTES),
         ("Names and comments of a section's interfaces, together", ibraw_captures::MAX_BLOCK_BYTES),
         ("A comment or a name that is written", ibraw_captures::MAX_COMMENT_BYTES),
-        ("Frames of hex with no offsets and nothing between them, together", ibraw_captures::MAX_FRAME_BYTES),
+        (
+            "Frames of hex with no offsets and nothing between them, together",
+            ibraw_captures::MAX_FRAME_BYTES,
+        ),
         ("The bits of an AXI4-Stream bus", ibraw_captures::MAX_BUS_BITS),
         ("The window of `compare`, in frames", ibraw_check::compare::MAX_WINDOW),
         ("Directions between hosts that `compare` counts apart", ibraw_check::compare::MAX_ROUTES),

@@ -21,5 +21,5 @@ mod saved;
 mod send;
 mod simulation;
 mod trouble;
-mod wire;
 mod verdicts;
+mod wire;

@@ -13,17 +13,24 @@ fn beats_are_decoded_checked_replayed_and_compared() {
         let link = format!("--link axis:{bits}");
         assert_eq!(folder.ok(&format!("decode beats {link} --format hex")), hex);
         assert_has(&folder.ok(&format!("check beats {link}")), &["3 frames"]);
-        assert_eq!(folder.ok(&format!("replay beats {link} --loop 2 --fields icrc")), "ok\n".repeat(6));
+        assert_eq!(
+            folder.ok(&format!("replay beats {link} --loop 2 --fields icrc")),
+            "ok\n".repeat(6)
+        );
         assert_has(&folder.ok(&format!("compare beats beats {link}")), &["3 frames in both"]);
     }
-    assert_has(&folder.refused("decode beats --link axis:64"), &["line 1", "wider than on a bus of 64 bits"]);
+    assert_has(
+        &folder.refused("decode beats --link axis:64"),
+        &["line 1", "wider than on a bus of 64 bits"],
+    );
     assert_has(&folder.refused("decode beats"), &["line 1", "TDATA TKEEP TLAST"]);
 }
 
 #[test]
 fn a_memory_file_is_a_byte_a_line() {
     let folder = Folder::new();
-    let (hex, mem) = (folder.ok(&format!("{WRITE} --format hex")), folder.ok(&format!("{WRITE} --format MEM")));
+    let (hex, mem) =
+        (folder.ok(&format!("{WRITE} --format hex")), folder.ok(&format!("{WRITE} --format MEM")));
     assert!(mem.lines().all(|line| line.len() == 2));
     assert_eq!(mem.replace('\n', ""), hex.lines().skip(1).collect::<String>());
     assert_eq!(folder.feed("decode - --format hex", mem).exits(0).text(), hex);

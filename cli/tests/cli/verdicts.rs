@@ -21,7 +21,8 @@ impl Verdict {
         } else {
             folder.write("case.pcap", std::fs::read(path.with_added_extension("zst")).unwrap());
         }
-        let run = |format| folder.run(&format!("check case.pcap {flags} {format}")).exits(status).text();
+        let run =
+            |format| folder.run(&format!("check case.pcap {flags} {format}")).exits(status).text();
         let objects = run("--format json --connections");
         let objects = objects.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
         let (findings, rows) = objects.partition(|object| object["rule"].is_string());
@@ -31,8 +32,14 @@ impl Verdict {
     /// The findings must be exactly these, each as `FRAME RULE`.
     #[track_caller]
     fn finds(self, expected: &str) -> Self {
-        let brief = |found: &Value| format!("{} {}", found["frame"], found["rule"].as_str().unwrap());
-        assert_eq!(Vec::from_iter(self.findings.iter().map(brief)).join(", "), expected, "{}", self.text);
+        let brief =
+            |found: &Value| format!("{} {}", found["frame"], found["rule"].as_str().unwrap());
+        assert_eq!(
+            Vec::from_iter(self.findings.iter().map(brief)).join(", "),
+            expected,
+            "{}",
+            self.text
+        );
         self
     }
 
@@ -74,8 +81,11 @@ fn nothing_checked_gives_the_cause_and_what_helps() {
     let snapped = Verdict::of("snapped-early.pcap", "", 0).finds("1 nothing-checked");
     snapped.says(&["snapped to", "-s 128"]).never_says(ALL_CLEAR);
     Verdict::of("snapped-early.pcap", "--strict", 1).finds("1 nothing-checked");
-    Verdict::of("ar-bit.pcap", "--filter 'bth.psn == 77'", 0).says(&["the filter matches no frame", "--filter"]);
-    Verdict::of("../wire/port-9741.pcap", "", 0).finds("1 nothing-checked").says(&["give --roce-port 9741"]);
+    Verdict::of("ar-bit.pcap", "--filter 'bth.psn == 77'", 0)
+        .says(&["the filter matches no frame", "--filter"]);
+    Verdict::of("../wire/port-9741.pcap", "", 0)
+        .finds("1 nothing-checked")
+        .says(&["give --roce-port 9741"]);
 
     let folder = Folder::new();
     folder.ok("send rc-ack --count 0 -w empty.pcap");
@@ -86,7 +96,10 @@ fn nothing_checked_gives_the_cause_and_what_helps() {
         (format!("55555555555555d5{frame}"), "8 bytes of Ethernet's preamble"),
         (frame[28..].to_owned(), "give --link raw-ip"),
     ] {
-        assert_has(&folder.feed("check - --link ethernet", text).exits(0).text(), &["nothing-checked", words]);
+        assert_has(
+            &folder.feed("check - --link ethernet", text).exits(0).text(),
+            &["nothing-checked", words],
+        );
     }
 }
 
@@ -95,7 +108,10 @@ fn rdma_on_another_port_is_hinted_at_beside_other_rdma() {
     let folder = Folder::new();
     folder.ok("send rc-send-only udp.dport=4791,9741 -w both.pcap");
     let text = folder.ok("check both.pcap");
-    assert_has(&text, &["Note: frames to UDP port 9741", "--roce-port 9741", "1 frame that is not RDMA"]);
+    assert_has(
+        &text,
+        &["Note: frames to UDP port 9741", "--roce-port 9741", "1 frame that is not RDMA"],
+    );
     assert!(!text.contains(ALL_CLEAR), "{text}");
 }
 
@@ -117,10 +133,14 @@ fn the_verdict_agrees_with_the_table_and_the_status() {
 #[test]
 fn responses_that_name_the_wrong_psn() {
     let garbage = "10 bad-length, 10 bad-length, 11 bad-length, 11 bad-length";
-    Verdict::of("ack-unsent.pcap", "", 1).finds(&format!("9 ack-unseen, {garbage}")).says(&["2 frames have a wrong length"]);
-    Verdict::of("ack-unsent.pcap", "--strict", 1).finds(&format!("8 unanswered, 9 ack-unsent, {garbage}"));
+    Verdict::of("ack-unsent.pcap", "", 1)
+        .finds(&format!("9 ack-unseen, {garbage}"))
+        .says(&["2 frames have a wrong length"]);
+    Verdict::of("ack-unsent.pcap", "--strict", 1)
+        .finds(&format!("8 unanswered, 9 ack-unsent, {garbage}"));
     Verdict::of("nak-wrong-psn.pcap", "", 0).never_says("lost");
-    Verdict::of("nak-wrong-psn.pcap", "--strict", 1).says(&["frame 9: error ack-unsent", "must expect PSN 16703469"]);
+    Verdict::of("nak-wrong-psn.pcap", "--strict", 1)
+        .says(&["frame 9: error ack-unsent", "must expect PSN 16703469"]);
     Verdict::of("nak-stale.pcap", "", 0)
         .finds("13 nak, 14 retransmit")
         .says(&["the NAK is late, or the responder is at fault"])
@@ -133,7 +153,8 @@ fn retries_and_resends_that_break_the_rules() {
     Verdict::of("retry-exceeded.pcap", "", 0)
         .says(&["frame 12: warning retry-exceeded", "soft-RoCE takes to mean no limit"])
         .has_row(1, 8, "unrecovered");
-    Verdict::of("resend-differs.ibr", "", 1).finds("2 timeout, 2 retransmit, 2 retransmit-differs, 5 msn-order");
+    Verdict::of("resend-differs.ibr", "", 1)
+        .finds("2 timeout, 2 retransmit, 2 retransmit-differs, 5 msn-order");
 }
 
 #[test]
@@ -148,7 +169,9 @@ fn undeliverable_frames_and_outer_marks() {
 #[test]
 fn it_looks_inside_tunnels_and_on_other_ports() {
     for name in ["ipinip", "gre-ip", "srv6", "geneve", "mpls", "gre-8949"] {
-        Verdict::of(&format!("../wire/{name}.pcap"), "", 0).finds("3 psn-gap").says(&["PSN 2 is missing"]);
+        Verdict::of(&format!("../wire/{name}.pcap"), "", 0)
+            .finds("3 psn-gap")
+            .says(&["PSN 2 is missing"]);
     }
     Verdict::of("../wire/port-9741.pcap", "--roce-port 9741", 0).finds("").says(&[ALL_CLEAR]);
 }
@@ -166,8 +189,15 @@ fn a_mirrors_cuts_are_no_errors_unless_strict() {
 #[test]
 fn what_the_recorder_dropped_or_doubled_is_not_the_networks_doing() {
     Verdict::of("capture-loss.ibr", "", 0).has_row(4, 0, "unconfirmed").never_says("lost");
-    Verdict::of("any-twice.pcap", "", 0).finds("").has_row(6, 0, "clean").says(&[ALL_CLEAR, "41 frames were recorded twice"]);
-    Verdict::of("two-interfaces.pcapng", "", 0).finds("13 psn-gap, 41 nak, 43 retransmit").has_row(5, 14, "recovered");
+    Verdict::of("any-twice.pcap", "", 0)
+        .finds("")
+        .has_row(6, 0, "clean")
+        .says(&[ALL_CLEAR, "41 frames were recorded twice"]);
+    Verdict::of("two-interfaces.pcapng", "", 0).finds("13 psn-gap, 41 nak, 43 retransmit").has_row(
+        5,
+        14,
+        "recovered",
+    );
 }
 
 #[test]
@@ -178,7 +208,9 @@ fn todays_fabrics_raise_no_alarm() {
     let sprayed = Verdict::of("spray.pcap", "", 0).has_row(2000, 0, "clean").never_says("lost");
     assert!(sprayed.text.lines().count() < 25, "{}", sprayed.text);
     Verdict::of("read-reordered.ibr", "", 0).has_row(1, 0, "clean").never_says("lost");
-    Verdict::of("short-timeout.pcap", "", 0).finds("9 timeout, 9 retransmit").says(&["waited 60.0µs"]);
+    Verdict::of("short-timeout.pcap", "", 0)
+        .finds("9 timeout, 9 retransmit")
+        .says(&["waited 60.0µs"]);
     Verdict::of("crossing-dreq.ibr", "", 0).finds("");
 }
 
@@ -190,13 +222,19 @@ fn a_bad_icrc_names_the_rewritten_field_or_the_mistake() {
 
 #[test]
 fn a_narrow_link_gets_lower_bounds_one_hint_and_a_short_report() {
-    for (side, count) in [("initiator", "At least 34 packets were lost before"), ("target", "At least 1 packet was lost after")] {
+    for (side, count) in [
+        ("initiator", "At least 34 packets were lost before"),
+        ("target", "At least 1 packet was lost after"),
+    ] {
         let name = format!("../storage/nvme-mtu-{side}.pcap");
         let verdict = Verdict::of(&name, "", 0).says(&[count, "13 more timeout warnings like"]);
         assert_eq!(verdict.text.matches("Only large packets seem to vanish").count(), 1);
         assert!(verdict.text.lines().count() < 25, "{}", verdict.text);
         let listed = Verdict::of(&name, "--findings", 0);
-        assert_eq!(listed.text.lines().filter(|it| it.starts_with("frame ")).count(), listed.findings.len());
+        assert_eq!(
+            listed.text.lines().filter(|it| it.starts_with("frame ")).count(),
+            listed.findings.len()
+        );
     }
 }
 
@@ -215,12 +253,17 @@ fn storage_traffic_with_no_fault_has_no_finding_of_the_transport() {
 #[test]
 fn junit_has_a_case_for_each_rule() {
     let folder = Folder::new();
-    folder.write("case.ibr", "rc-send-only bth.psn=0,2\nrc-send-only bth.psn=3 ip.ecn=3 bth.reserved1=1");
+    folder.write(
+        "case.ibr",
+        "rc-send-only bth.psn=0,2\nrc-send-only bth.psn=3 ip.ecn=3 bth.reserved1=1",
+    );
     folder.ok("send -f case.ibr -w case.pcap");
     folder.run("check case.pcap --junit rules.xml --fail-on ecn --ignore rmpp").exits(1);
     let xml = String::from_utf8(folder.read("rules.xml")).unwrap();
     assert_eq!(xml.matches("<testcase ").count(), ibraw_check::Rule::ALL.len());
-    let case = |rule: &str| xml.split("<testcase ").find(|case| case.contains(&format!("name=\"{rule}\""))).unwrap();
+    let case = |rule: &str| {
+        xml.split("<testcase ").find(|case| case.contains(&format!("name=\"{rule}\""))).unwrap()
+    };
     assert_has(case("reserved-bits"), &["<failure", "frame 3: error reserved-bits"]);
     assert_has(case("ecn"), &["<failure"]);
     assert_has(case("rmpp"), &["<skipped"]);

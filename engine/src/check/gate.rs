@@ -59,7 +59,9 @@ impl Gate {
             let details = examples.join("\n");
             let verdict = match count {
                 0 if summary.has_applied(rule) => Verdict::Passed,
-                0 => Verdict::Skipped("not judged: it is ignored, needs a strict check, or had no frame"),
+                0 => Verdict::Skipped(
+                    "not judged: it is ignored, needs a strict check, or had no frame",
+                ),
                 _ => Verdict::Failed { message: &message, details: &details },
             };
             junit.add(rule.name(), Duration::ZERO, verdict);

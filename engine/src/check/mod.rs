@@ -1,7 +1,7 @@
 //! Feeds a [`Checker`] from a capture or from a port, and prints its report.
 
 mod gate;
-mod json;
+pub(crate) mod json;
 mod printer;
 mod text;
 

@@ -113,7 +113,10 @@ pub(super) struct Closing<'a> {
 impl Closing<'_> {
     pub(super) fn write(&self, out: &mut impl Write) -> io::Result<()> {
         if let left_out @ 1.. = self.rows_left_out {
-            writeln!(out, "and {left_out} more, with less trouble or traffic; --connections lists all")?;
+            writeln!(
+                out,
+                "and {left_out} more, with less trouble or traffic; --connections lists all"
+            )?;
         }
         out.write_all(if self.is_first { b"" } else { b"\n" })?;
         self.notes.iter().try_for_each(|note| writeln!(out, "Note: {note}"))?;

@@ -187,6 +187,12 @@ impl Output {
         Some(notebook)
     }
 
+    /// Refuses frames that the port would refuse, without sending any.
+    pub(crate) fn admit(&mut self, frames: &Batch) -> Result<()> {
+        let may_shrink = self.faults.names().any(|name| ["truncate", "payload"].contains(&name));
+        Ok(self.port().filter(|_| !may_shrink).map_or(Ok(()), |port| port.admit(frames))?)
+    }
+
     /// Passes frames on. A port sends each when its time has come, counted from the first frame's.
     pub fn send(&mut self, batch: &mut Batch) -> Result<()> {
         if let Some(schedule) = &mut self.schedule {

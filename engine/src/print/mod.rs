@@ -172,8 +172,8 @@ impl Printer {
             }
         }
         if !matches!(self.format, Format::Axis(_) | Format::Mem) {
- text.push('\n');
- }
+            text.push('\n');
+        }
         if self.explains_icrc {
             _ = explain::write(text, packet, &self.palette);
         }

@@ -339,7 +339,8 @@ impl<'a> Frame<'a> {
 
     /// A field's last value counts.
     pub(crate) fn assign(&mut self, assignment: Assignment) {
-        if let Some(index) = self.values.iter().position(|earlier| earlier.path == assignment.path) {
+        if let Some(index) = self.values.iter().position(|earlier| earlier.path == assignment.path)
+        {
             if assignment.path.layout().is_storage() {
                 // The order of the fields can be the order of the headers.
                 return self.values[index] = assignment;

@@ -459,7 +459,10 @@ impl Plan {
 }
 
 /// Lays out the values of storage headers, if the kind has a payload or private data for them.
-fn take_storage_headers(frame: &Frame<'_>, values: &mut Vec<Assignment>) -> Result<Prefix, BuildError> {
+fn take_storage_headers(
+    frame: &Frame<'_>,
+    values: &mut Vec<Assignment>,
+) -> Result<Prefix, BuildError> {
     let has_room = || match frame.kind {
         Kind::Mad(kind) => kind.class() == Some(mad::Class::CM),
         kind => kind.operation().is_some_and(Operation::has_payload),

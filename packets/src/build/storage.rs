@@ -68,27 +68,49 @@ impl Prefix {
 /// The headers in wire order, each with its index.
 fn choose(values: &[Assignment]) -> Result<Vec<(Entry, usize)>, BuildError> {
     let mut headers: Vec<(Entry, usize)> = Vec::new();
-    for (path, entry) in values.iter().filter_map(|value| Some((value.path, entry_of(value.path.layout())?))) {
+    for (path, entry) in
+        values.iter().filter_map(|value| Some((value.path, entry_of(value.path.layout())?)))
+    {
         let (layout, index) = (path.layout(), path.index());
-        let refuse = |message: String, help: String| Err(BuildError::new(message).help(help).about(path));
-        let is_foreign = |other: &&(Entry, _)| entry.protocol.zip(other.0.protocol).is_some_and(|(own, other)| own != other);
+        let refuse =
+            |message: String, help: String| Err(BuildError::new(message).help(help).about(path));
+        let is_foreign = |other: &&(Entry, _)| {
+            entry.protocol.zip(other.0.protocol).is_some_and(|(own, other)| own != other)
+        };
         if let Some((other, _)) = headers.iter().find(is_foreign) {
-            let message = format!("{} and {} belong to different protocols", other.part.layout.name, layout.name);
-            return refuse(message, "keep the fields of one, and give any other bytes as `payload`".into());
+            let message = format!(
+                "{} and {} belong to different protocols",
+                other.part.layout.name, layout.name
+            );
+            return refuse(
+                message,
+                "keep the fields of one, and give any other bytes as `payload`".into(),
+            );
         }
         if index > 0 && !layout.repeats {
-            return refuse(format!("a message has one {} header", layout.name), format!("write {}", path.at(0)));
+            return refuse(
+                format!("a message has one {} header", layout.name),
+                format!("write {}", path.at(0)),
+            );
         }
         if index * layout.size() > MAX_FRAME_BYTES {
-            return refuse(format!("{path} is past the limit of {MAX_FRAME_BYTES} bytes of one header's repeats"), "use fewer".into());
+            return refuse(
+                format!(
+                    "{path} is past the limit of {MAX_FRAME_BYTES} bytes of one header's repeats"
+                ),
+                "use fewer".into(),
+            );
         }
         let present = headers.iter().filter(|(other, _)| other.part.layout == layout).count();
         headers.extend((present..=index).map(|index| (entry, index)));
     }
     // Last ranks first: a later header says more about which of the earlier alternatives is meant.
-    let mut waiting: Vec<Entry> = headers.iter().filter(|(_, index)| *index == 0).map(|(entry, _)| *entry).collect();
+    let mut waiting: Vec<Entry> =
+        headers.iter().filter(|(_, index)| *index == 0).map(|(entry, _)| *entry).collect();
     while let Some(latest) = (0..waiting.len()).max_by_key(|index| waiting[*index].rank) {
-        for needed in waiting.swap_remove(latest).part.needs.iter().filter_map(|layout| entry_of(layout)) {
+        for needed in
+            waiting.swap_remove(latest).part.needs.iter().filter_map(|layout| entry_of(layout))
+        {
             if headers.iter().all(|(other, _)| other.rank != needed.rank) {
                 headers.push((needed, 0));
                 waiting.push(needed);
@@ -104,7 +126,8 @@ impl<'a> Frame<'a> {
     /// payload given as fields.
     pub(super) fn naming_storage_headers(self, packet: &Packet<'a>) -> Self {
         let Some(Payload::Borrowed(payload)) = self.payload else { return self };
-        let layers: Vec<_> = packet.layers().filter(|layer| entry_of(layer.layout).is_some()).collect();
+        let layers: Vec<_> =
+            packet.layers().filter(|layer| entry_of(layer.layout).is_some()).collect();
         let named = (1..=layers.len()).rev().find_map(|count| {
             let size: usize = layers[..count].iter().map(|layer| layer.bytes.len()).sum();
             let (headers, rest) = payload.split_at_checked(size)?;
@@ -124,13 +147,19 @@ fn shortest_values(layers: &[Layer<'_>], bytes: &[u8], following: u64) -> Option
         let mut is_first = true;
         layer.layout.for_each_field(&mut |path| {
             let is_implied = crate::storage::parts::is_implied(path) || path.field().derived;
-            if std::mem::take(&mut is_first) || is_implied || !path.agrees(layer.bytes, layer.layout.defaults) {
+            if std::mem::take(&mut is_first)
+                || is_implied
+                || !path.agrees(layer.bytes, layer.layout.defaults)
+            {
                 let path = path.at(layer.index as u16);
-                values.extend(Value::read(path, layer.bytes).map(|value| Assignment { path, value }));
+                values
+                    .extend(Value::read(path, layer.bytes).map(|value| Assignment { path, value }));
             }
         });
     }
-    let gives = |values: &[Assignment]| Prefix::new(values, following).is_ok_and(|prefix| prefix.bytes == bytes);
+    let gives = |values: &[Assignment]| {
+        Prefix::new(values, following).is_ok_and(|prefix| prefix.bytes == bytes)
+    };
     gives(&values).then_some(())?;
     for index in (0..values.len()).rev() {
         let value = values.remove(index);

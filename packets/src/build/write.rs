@@ -173,7 +173,9 @@ impl Draft<'_> {
             _ => 0..size,
         };
         if skipped > 0 {
-            self.bytes.extend_from_slice(&prefix[part.start.min(skipped) as usize..part.end.min(skipped) as usize]);
+            self.bytes.extend_from_slice(
+                &prefix[part.start.min(skipped) as usize..part.end.min(skipped) as usize],
+            );
             part = part.start.saturating_sub(skipped)..part.end.saturating_sub(skipped);
         }
         payload.append(part.start, (part.end - part.start) as usize, self.bytes)

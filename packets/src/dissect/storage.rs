@@ -23,7 +23,9 @@ impl Packet<'_> {
             let start = self.payload.start;
             // The rest of the message may be in later packets, so an overrun is no fault.
             let _ = service.walk(self.payload(), &mut |Layer { layout, offset, .. }| {
-                if self.layers.append(layout, start + offset).is_some() && self.data == start + offset {
+                if self.layers.append(layout, start + offset).is_some()
+                    && self.data == start + offset
+                {
                     self.data += layout.size();
                 }
             });
@@ -55,17 +57,20 @@ impl Packet<'_> {
         };
         let own = entry_of(layout).filter(|_| is_unread)?.protocol;
         let carries_scsi = |protocol| matches!(protocol, Protocol::Srp | Protocol::Iser);
-        let protocols = Protocol::ALL.iter().filter(|it| own.map_or(carries_scsi(**it), |own| own == **it));
+        let protocols =
+            Protocol::ALL.iter().filter(|it| own.map_or(carries_scsi(**it), |own| own == **it));
         let services = protocols.flat_map(|&protocol| {
             [0, 1].map(|queue| Service { protocol, nvme_queue: Some(queue), nfs_version: Some(4) })
         });
         // A REQ says what it is.
         let stated = self.header().map(Service::of_request);
-        let mut readings = services.filter(|own| stated.is_none_or(|it| it.is_some_and(|it| it.protocol == own.protocol))).map(|service| {
-            let mut packet = self.clone();
-            packet.read_as(service);
-            packet
-        });
+        let mut readings = services
+            .filter(|own| stated.is_none_or(|it| it.is_some_and(|it| it.protocol == own.protocol)))
+            .map(|service| {
+                let mut packet = self.clone();
+                packet.read_as(service);
+                packet
+            });
         readings.find(|packet| packet.layers.find(layout, 0).is_some())
     }
 }

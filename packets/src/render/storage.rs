@@ -5,8 +5,26 @@ use crate::Packet;
 
 /// The fields that a summary shows, in whichever storage header they are.
 const SHOWN: [&str; 20] = [
-    "opcode", "fctype", "procedure", "command", "mid", "cid", "tag", "itt", "message_id", "qid",
-    "slba", "nlb", "lba", "blocks", "offset", "count", "status", "reason", "key", "asc",
+    "opcode",
+    "fctype",
+    "procedure",
+    "command",
+    "mid",
+    "cid",
+    "tag",
+    "itt",
+    "message_id",
+    "qid",
+    "slba",
+    "nlb",
+    "lba",
+    "blocks",
+    "offset",
+    "count",
+    "status",
+    "reason",
+    "key",
+    "asc",
 ];
 
 /// Appends the first header's name, then the fields that say what the message is about.

@@ -123,8 +123,11 @@ pub(crate) struct Entry {
 }
 
 fn entries() -> impl Iterator<Item = Entry> + Clone {
-    let ranks = RANKS.iter().flat_map(|(protocol, ranks)| ranks.iter().map(|parts| (*protocol, *parts)));
-    ranks.enumerate().flat_map(|(rank, (protocol, parts))| parts.iter().map(move |part| Entry { protocol, rank, part }))
+    let ranks =
+        RANKS.iter().flat_map(|(protocol, ranks)| ranks.iter().map(|parts| (*protocol, *parts)));
+    ranks.enumerate().flat_map(|(rank, (protocol, parts))| {
+        parts.iter().map(move |part| Entry { protocol, rank, part })
+    })
 }
 
 /// Every storage header.

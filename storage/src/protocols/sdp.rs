@@ -59,9 +59,9 @@ impl Dialect for Sockets {
             }
             SdpMessage::RDMA_RD_COMPL => {
                 let Some(command) = queue.get((peer, self.ends[peer].sources.start)) else {
-// Its offer was given up on, or is not in the capture.
-self.ends[peer].sources.next();
-return Ok(());
+                    // Its offer was given up on, or is not in the capture.
+                    self.ends[peer].sources.next();
+                    return Ok(());
                 };
                 command.unsolicited += moved;
                 if command.unsolicited >= command.io.bytes {

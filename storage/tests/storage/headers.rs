@@ -19,19 +19,31 @@ fn a_described_frame_names_its_headers_and_rebuilds_every_byte() {
     for ((name, protocol, _), other) in RECORDINGS.into_iter().zip(Protocol::ALL.iter().rev()) {
         let frames = recording(name);
         // The second reads the traffic as a protocol that it is not.
-        for (mut dissector, skipped) in [(Dissector::new(), 0), (Dissector::new().assuming(*other), 150)] {
+        for (mut dissector, skipped) in
+            [(Dissector::new(), 0), (Dissector::new().assuming(*other), 150)]
+        {
             for frame in frames.iter().skip(skipped).filter(|frame| frame.bytes.len() > 62) {
                 let (plain, mut packet) = (Packet::new(frame), Packet::new(frame));
                 dissector.read(&mut packet);
-                assert_eq!((packet.kind(), packet.stop(), packet.payload()), (plain.kind(), plain.stop(), plain.payload()));
+                assert_eq!(
+                    (packet.kind(), packet.stop(), packet.payload()),
+                    (plain.kind(), plain.stop(), plain.payload())
+                );
                 if packet.layers().count() == plain.layers().count() {
                     continue;
                 }
                 let line = describe(&packet);
-                assert_eq!(language::build(&line).unwrap().get(0).unwrap().bytes, frame.bytes, "{line}");
+                assert_eq!(
+                    language::build(&line).unwrap().get(0).unwrap().bytes,
+                    frame.bytes,
+                    "{line}"
+                );
                 let is_send = line.starts_with("rc-send") && skipped == 0;
                 let prefix = if protocol == Protocol::Nfs { "rpcrdma" } else { protocol.name() };
-                assert!(!is_send || line.contains(&format!(" {prefix}")) || line.contains(" iscsi"), "{line}");
+                assert!(
+                    !is_send || line.contains(&format!(" {prefix}")) || line.contains(" iscsi"),
+                    "{line}"
+                );
             }
         }
     }
@@ -40,15 +52,31 @@ fn a_described_frame_names_its_headers_and_rebuilds_every_byte() {
 #[test]
 fn composed_commands_are_those_that_linux_sent() {
     for (name, number, line) in [
-        ("nvme-rdma", 157, "nvme_rw.nlb=63 nvme_rw.slba=256 nvme.cid=0x1003 nvme_keyed_sgl.va=0xff2a81ef02f9e000 \
-                            nvme_keyed_sgl.len=32768 nvme_keyed_sgl.rkey=0x249e nvme_keyed_sgl.type=keyed-invalidate"),
-        ("nvme-rdma", 182, "nvme_cqe.sqhd=10 nvme_cqe.sqid=1 nvme_cqe.cid=0x2003 nvme_cqe.status=internal-error \
-                            nvme_cqe.more=1 nvme_cqe.dnr=1"),
-        ("srp", 193, "srp_cmd.data_in_fmt=direct srp_cmd.tag=0x0400000000000000 scsi_rw10.lba=32768 \
-                      srp_direct.va=0xff2a81ef030a3000 srp_direct.rkey=0x96c4 srp_direct.len=512"),
+        (
+            "nvme-rdma",
+            157,
+            "nvme_rw.nlb=63 nvme_rw.slba=256 nvme.cid=0x1003 nvme_keyed_sgl.va=0xff2a81ef02f9e000 \
+                            nvme_keyed_sgl.len=32768 nvme_keyed_sgl.rkey=0x249e nvme_keyed_sgl.type=keyed-invalidate",
+        ),
+        (
+            "nvme-rdma",
+            182,
+            "nvme_cqe.sqhd=10 nvme_cqe.sqid=1 nvme_cqe.cid=0x2003 nvme_cqe.status=internal-error \
+                            nvme_cqe.more=1 nvme_cqe.dnr=1",
+        ),
+        (
+            "srp",
+            193,
+            "srp_cmd.data_in_fmt=direct srp_cmd.tag=0x0400000000000000 scsi_rw10.lba=32768 \
+                      srp_direct.va=0xff2a81ef030a3000 srp_direct.rkey=0x96c4 srp_direct.len=512",
+        ),
     ] {
         let frames = recording(name);
-        assert_eq!(payload(&format!("rc-send {line}")), Packet::new(frames.get(number - 1).unwrap()).payload(), "{line}");
+        assert_eq!(
+            payload(&format!("rc-send {line}")),
+            Packet::new(frames.get(number - 1).unwrap()).payload(),
+            "{line}"
+        );
     }
 }
 
@@ -58,8 +86,10 @@ fn every_storage_field_can_be_set_alone() {
         layout.for_each_field(&mut |field| {
             let [zero, one] = if field.is_number() { ["0", "1"] } else { ["hex:00", "hex:01"] };
             if !matches!(field.field().shape, ibraw_packets::layout::Shape::Ipv6) {
-                let [zero, one] = [zero, one].map(|value| payload(&format!("rc-send {field}={value}")));
-                let bits: u32 = zero.iter().zip(&one).map(|(left, right)| (left ^ right).count_ones()).sum();
+                let [zero, one] =
+                    [zero, one].map(|value| payload(&format!("rc-send {field}={value}")));
+                let bits: u32 =
+                    zero.iter().zip(&one).map(|(left, right)| (left ^ right).count_ones()).sum();
                 assert_eq!((bits, zero.len()), (1, one.len()), "{field}");
             }
         });
@@ -70,8 +100,13 @@ fn every_storage_field_can_be_set_alone() {
 fn headers_run_over_packets_and_keep_their_order_in_a_sweep() {
     let connect = "rc-send nvme_connect.qid=1 nvme_sgl.offset=0 nvme_connect_data.hostnqn=text:h payload=count:9";
     assert_eq!(payload(&format!("{connect} mtu=256")), payload(&format!("{connect} mtu=4096")));
-    let compound = |offset| format!("rc-send nfs4_op.opcode=read nfs4_read.offset={offset} nfs4_op.1.opcode=getfh");
-    assert_eq!(payload(&compound("1..2")), [payload(&compound("1")), payload(&compound("2"))].concat());
+    let compound = |offset| {
+        format!("rc-send nfs4_op.opcode=read nfs4_read.offset={offset} nfs4_op.1.opcode=getfh")
+    };
+    assert_eq!(
+        payload(&compound("1..2")),
+        [payload(&compound("1")), payload(&compound("2"))].concat()
+    );
 }
 
 #[test]
@@ -106,20 +141,28 @@ fn the_request_names_the_protocol() {
     ] {
         let frames = language::build(&format!("cm-req {words}")).unwrap();
         let request = Packet::new(frames.get(0).unwrap()).header::<CmReq>().unwrap();
-        assert_eq!(Service::of_request(request).map(|service| service.protocol), protocol, "{words}");
+        assert_eq!(
+            Service::of_request(request).map(|service| service.protocol),
+            protocol,
+            "{words}"
+        );
     }
 }
 
 #[test]
 fn summaries_and_filters_know_the_headers() {
-    let (frames, mut dissector, mut summaries) = (recording("srp-login-reject"), Dissector::new(), String::new());
+    let (frames, mut dissector, mut summaries) =
+        (recording("srp-login-reject"), Dissector::new(), String::new());
     for mut packet in frames.iter().map(Packet::new) {
         dissector.read(&mut packet);
         render::push_summary(&mut summaries, &packet, false);
     }
     assert!(summaries.contains(" channel-limit-reached"), "{summaries}");
 
-    let (frames, filter) = (recording("nvme-rdma"), Filter::parse("nvme_cqe.status != success").unwrap());
-    let passing = (1..).zip(frames.iter()).filter(|(number, frame)| filter.matches(*number, &Packet::new(*frame)));
+    let (frames, filter) =
+        (recording("nvme-rdma"), Filter::parse("nvme_cqe.status != success").unwrap());
+    let passing = (1..)
+        .zip(frames.iter())
+        .filter(|(number, frame)| filter.matches(*number, &Packet::new(*frame)));
     assert_eq!(passing.map(|(number, _)| number).collect::<Vec<_>>(), [182]);
 }

@@ -10,7 +10,8 @@ use crate::{RECORDINGS, recording};
 
 /// What must not depend on the frames' numbers and order.
 fn essence(report: &Report) -> Vec<(String, Option<bool>, Cow<'_, [u8]>)> {
-    let mut all: Vec<_> = report.ios.iter().map(|io| (io.to_string(), io.ok, io.data.head())).collect();
+    let mut all: Vec<_> =
+        report.ios.iter().map(|io| (io.to_string(), io.ok, io.data.head())).collect();
     all.sort();
     all
 }
@@ -26,7 +27,9 @@ fn without_the_set_up_the_protocol_can_be_given() {
         let late = || frames.iter().filter(|frame| !is_mad(frame));
         let report = Report::with(Tracker::new().assuming(protocol).keeping_data(), late());
         assert!(essence(&report) == essence(&Report::of(frames.iter())), "{name}");
-        assert!(Report::of(late()).ios.iter().all(|io| io.protocol.is_none() && io.ok == Some(true)));
+        assert!(
+            Report::of(late()).ios.iter().all(|io| io.protocol.is_none() && io.ok == Some(true))
+        );
     }
 }
 
@@ -37,7 +40,8 @@ fn repeated_and_reordered_frames_change_nothing() {
         let whole = Report::of(frames.iter());
         for seed in 0..10 {
             let mut random = fastrand::Rng::with_seed(seed);
-            let mut mixed: Vec<_> = frames.iter().flat_map(|frame| vec![frame; 1 + random.usize(..5) / 4]).collect();
+            let mut mixed: Vec<_> =
+                frames.iter().flat_map(|frame| vec![frame; 1 + random.usize(..5) / 4]).collect();
             for pair in mixed.chunks_exact_mut(2).filter(|pair| !pair.iter().any(is_mad)) {
                 if random.bool() {
                     pair.swap(0, 1);
@@ -61,18 +65,40 @@ fn a_missing_frame_leaves_a_hole_and_never_wrong_bytes() {
                 continue;
             }
             let blank = Record::new(dropped.record().link, &[]);
-            let report = Report::of(frames.iter().enumerate().map(|(at, frame)| if at == missing { blank } else { frame }));
+            let report = Report::of(
+                frames
+                    .iter()
+                    .enumerate()
+                    .map(|(at, frame)| if at == missing { blank } else { frame }),
+            );
             let has_data = |io: &&Io| io.protocol.is_some() && io.bytes > 0 && io.ok == Some(true);
             for io in report.ios.iter().filter(has_data) {
-                let right = whole.ios.iter().find(|other| other.frame == io.frame).unwrap().data.head();
-                assert!(io.data.kept().all(|(at, bytes)| right[at as usize..].starts_with(bytes)), "{name}: {io}");
-                assert_eq!((io.bytes, &io.holes), (right.len() as u64, &io.data.unkept(io.bytes)), "{name}: {io}");
+                let right =
+                    whole.ios.iter().find(|other| other.frame == io.frame).unwrap().data.head();
+                assert!(
+                    io.data.kept().all(|(at, bytes)| right[at as usize..].starts_with(bytes)),
+                    "{name}: {io}"
+                );
+                assert_eq!(
+                    (io.bytes, &io.holes),
+                    (right.len() as u64, &io.data.unkept(io.bytes)),
+                    "{name}: {io}"
+                );
             }
             let holes: Vec<_> = report.ios.iter().flat_map(|io| &io.holes).collect();
-            if dropped.position() == Some(Position::Middle) && dropped.operation() != Some(Operation::Send) {
-                assert_eq!(holes.iter().map(|hole| hole.end - hole.start).collect::<Vec<_>>(), [4096], "{name}");
+            if dropped.position() == Some(Position::Middle)
+                && dropped.operation() != Some(Operation::Send)
+            {
+                assert_eq!(
+                    holes.iter().map(|hole| hole.end - hole.start).collect::<Vec<_>>(),
+                    [4096],
+                    "{name}"
+                );
             }
-            assert!(report.problems.iter().all(|problem| problem.kind == ProblemKind::Unreadable), "{name}");
+            assert!(
+                report.problems.iter().all(|problem| problem.kind == ProblemKind::Unreadable),
+                "{name}"
+            );
         }
     }
 }
@@ -86,9 +112,16 @@ fn snapped_frames_give_the_commands_with_holes() {
             frame
         });
         let (report, whole) = (Report::of(snapped), Report::of(frames.iter()));
-        let outline = |report: &Report| report.ios.iter().map(|io| (io.to_string(), io.ok)).collect::<Vec<_>>();
+        let outline = |report: &Report| {
+            report.ios.iter().map(|io| (io.to_string(), io.ok)).collect::<Vec<_>>()
+        };
         assert_eq!(outline(&report), outline(&whole), "{name}");
-        assert!(report.ios.iter().all(|io| io.bytes <= 512 || io.ok != Some(true) || !io.holes.is_empty()));
+        assert!(
+            report
+                .ios
+                .iter()
+                .all(|io| io.bytes <= 512 || io.ok != Some(true) || !io.holes.is_empty())
+        );
         assert_eq!(report.problems, [], "{name}");
     }
 }
@@ -98,7 +131,8 @@ fn one_direction_shows_no_failure_and_no_problem() {
     for (name, protocol, _) in RECORDINGS {
         let frames = recording(name);
         for source in ["10.77.0.2", "10.77.0.3"].map(|ip| ip.parse::<std::net::IpAddr>().unwrap()) {
-            let own = frames.iter().filter(|frame| Packet::new(*frame).addresses().unwrap().0 == source);
+            let own =
+                frames.iter().filter(|frame| Packet::new(*frame).addresses().unwrap().0 == source);
             let report = Report::with(Tracker::new().assuming(protocol), own);
             assert!(report.ios.iter().all(|io| io.ok.is_none()), "{name}");
             assert_eq!(report.problems, [], "{name}");
@@ -134,8 +168,17 @@ fn damaged_headers_give_problems_and_no_panic() {
                 }
             }
             let report = Report::of(hostile.iter());
-            malformed += report.problems.iter().filter(|problem| problem.kind == ProblemKind::Malformed).count();
-            assert!(report.ios.iter().all(|io| io.to_string().bytes().all(|byte| (b' '..=b'~').contains(&byte))));
+            malformed += report
+                .problems
+                .iter()
+                .filter(|problem| problem.kind == ProblemKind::Malformed)
+                .count();
+            assert!(
+                report
+                    .ios
+                    .iter()
+                    .all(|io| io.to_string().bytes().all(|byte| (b' '..=b'~').contains(&byte)))
+            );
             let mut dissector = Dissector::new().assuming(protocol);
             hostile.iter().for_each(|frame| dissector.read(&mut Packet::new(frame)));
         }

@@ -24,6 +24,10 @@ fn only_a_new_use_with_no_new_advertisement_is_stale() {
         (&[INVALIDATE, "< 52 rc-send ieth.rkey=0xabcd81", USE], &[]),
     ] {
         let report = Report::of(conversation(lines).iter());
-        assert_eq!(report.problems.iter().map(|problem| problem.frame).collect::<Vec<_>>(), stale, "{lines:?}");
+        assert_eq!(
+            report.problems.iter().map(|problem| problem.frame).collect::<Vec<_>>(),
+            stale,
+            "{lines:?}"
+        );
     }
 }

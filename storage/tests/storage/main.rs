@@ -28,7 +28,8 @@ fn recording(name: &str) -> Batch {
 
 /// The data that the recordings have at `offset`; see their README.
 fn pattern(tag: &str, offset: u64, len: u64) -> Vec<u8> {
-    let records = (offset / 16..).flat_map(|record| format!("{tag}@{:010x}\n", record * 16).into_bytes());
+    let records =
+        (offset / 16..).flat_map(|record| format!("{tag}@{:010x}\n", record * 16).into_bytes());
     records.skip(offset as usize % 16).take(len as usize).collect()
 }
 
@@ -45,10 +46,15 @@ fn byte_offset(io: &Io) -> Option<u64> {
 fn conversation(lines: &[&str]) -> Batch {
     let mut frames = Batch::new();
     for line in lines {
-        let [side, psn, frame] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let [side, psn, frame] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else {
+            panic!("{line}")
+        };
         let (from, to) = if side == ">" { (1, 2) } else { (2, 1) };
-        let line = format!("{frame} ip.src=10.0.0.{from} ip.dst=10.0.0.{to} bth.dest_qp=0x1{to} bth.psn={psn}");
-        for frame in language::build(&line).unwrap_or_else(|error| panic!("{line}: {error}")).iter() {
+        let line = format!(
+            "{frame} ip.src=10.0.0.{from} ip.dst=10.0.0.{to} bth.dest_qp=0x1{to} bth.psn={psn}"
+        );
+        for frame in language::build(&line).unwrap_or_else(|error| panic!("{line}: {error}")).iter()
+        {
             let time = Timestamp(1000 * frames.len() as u64);
             frames.push(frame.at(time));
         }

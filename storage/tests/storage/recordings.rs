@@ -28,7 +28,12 @@ const TRUTHS: [Truth; 6] = [
         "iser read of 512 bytes at LBA 32768: check-condition: illegal-request, lba-out-of-range (key 5, ASC 0x21, ASCQ 0x00)",
         &["login", "inquiry", "logout"],
     ),
-    ([(0, 600), (8192, 49152)], &[114], "nfs lookup \"missing\": NFS3ERR_NOENT (2)", &["create", "readdirplus"]),
+    (
+        [(0, 600), (8192, 49152)],
+        &[114],
+        "nfs lookup \"missing\": NFS3ERR_NOENT (2)",
+        &["create", "readdirplus"],
+    ),
     (
         [(0, 600), (8192, 49152)],
         &[169],
@@ -45,17 +50,27 @@ const TRUTHS: [Truth; 6] = [
 
 #[test]
 fn every_operation_error_and_byte_is_found() {
-    for ((name, protocol, tag), (writes, failures, error, others)) in RECORDINGS.into_iter().zip(TRUTHS) {
+    for ((name, protocol, tag), (writes, failures, error, others)) in
+        RECORDINGS.into_iter().zip(TRUTHS)
+    {
         let report = Report::of(recording(name).iter());
         assert_eq!(report.problems, [], "{name}");
-        let first_write = report.ios.iter().position(|io| io.op == "write" && io.bytes > 0).unwrap();
-        let moved = report.ios[first_write..].iter().filter(|io| io.place.is_some() && io.ok == Some(true));
-        let found: Vec<_> = moved.map(|io| (&*io.op, byte_offset(io).unwrap(), io.data.head().to_vec())).collect();
-        let expected = ["write", "read"].map(|op| writes.map(|(at, len)| (op, at, pattern(tag, at, len))));
+        let first_write =
+            report.ios.iter().position(|io| io.op == "write" && io.bytes > 0).unwrap();
+        let moved =
+            report.ios[first_write..].iter().filter(|io| io.place.is_some() && io.ok == Some(true));
+        let found: Vec<_> =
+            moved.map(|io| (&*io.op, byte_offset(io).unwrap(), io.data.head().to_vec())).collect();
+        let expected =
+            ["write", "read"].map(|op| writes.map(|(at, len)| (op, at, pattern(tag, at, len))));
         assert!(found == expected.concat(), "{name}");
 
         let failed: Vec<_> = report.ios.iter().filter(|io| io.ok == Some(false)).collect();
-        assert_eq!(failed.iter().map(|io| io.completion.unwrap()).collect::<Vec<_>>(), failures, "{name}");
+        assert_eq!(
+            failed.iter().map(|io| io.completion.unwrap()).collect::<Vec<_>>(),
+            failures,
+            "{name}"
+        );
         assert!(failed.iter().any(|io| format!("{io}: {}", io.status) == error), "{failed:#?}");
         assert!(others.iter().all(|op| report.ios.iter().any(|io| io.op == *op)), "{name}");
         for io in report.ios.iter().filter(|io| io.bytes > 0) {
@@ -71,7 +86,11 @@ fn leaving_the_data_out_changes_nothing_else() {
         let mut expected = Report::of(frames.iter()).ios;
         expected.iter_mut().for_each(|io| io.data = Default::default());
         assert_eq!(Report::with(Tracker::new(), frames.iter()).ios, expected, "{name}");
-        assert_eq!(Report::with(Tracker::of_known_protocols(), frames.iter()).ios, expected, "{name}");
+        assert_eq!(
+            Report::with(Tracker::of_known_protocols(), frames.iter()).ios,
+            expected,
+            "{name}"
+        );
     }
 }
 
@@ -91,7 +110,9 @@ fn a_stall_is_recovery_at_both_ends_of_the_loss() {
     for name in ["nvme-mtu-initiator", "nvme-mtu-target"] {
         let report = Report::of(recording(name).iter());
         let is_stalled = |io: &&Io| io.timing.is_some_and(|timing| !timing.recovery.is_zero());
-        let [read] = report.ios.iter().filter(is_stalled).collect::<Vec<_>>()[..] else { panic!("{name}") };
+        let [read] = report.ios.iter().filter(is_stalled).collect::<Vec<_>>()[..] else {
+            panic!("{name}")
+        };
         let timing = read.timing.unwrap();
         assert_eq!((read.frame, timing.recovery.as_secs()), (139, 8), "{name}");
         assert!(timing.target + timing.transfer < Duration::from_millis(5), "{name}");

@@ -8,7 +8,8 @@ use ibraw_check::compare::{Change, Comparer, Difference, Totals};
 use ibraw_tests::{Run, command, shared_captures, tshark_fields};
 
 fn compare(first: &Path, second: &Path) -> (Vec<Difference>, Totals) {
-    let [first, second] = [first, second].map(|path| Reader::open(path).unwrap().read_all().unwrap());
+    let [first, second] =
+        [first, second].map(|path| Reader::open(path).unwrap().read_all().unwrap());
     Comparer::new().compare(&first, &second)
 }
 
@@ -36,7 +37,8 @@ fn real_losses_are_the_frames_whose_ip_identification_tshark_finds_only_once() {
         ("storage/nvme-mtu-target.pcap.zst", "storage/nvme-mtu-initiator.pcap.zst", 34),
     ] {
         let paths = [upstream, downstream].map(|name| ours.join(name));
-        let [sent, arrived] = paths.each_ref().map(|path| tshark_fields(path, "", &["ip.src", "ip.id"]));
+        let [sent, arrived] =
+            paths.each_ref().map(|path| tshark_fields(path, "", &["ip.src", "ip.id"]));
         let arrived: BTreeSet<_> = arrived.iter().collect();
         let lost = (1..).zip(&sent).filter(|(_, row)| !arrived.contains(row));
         let lost: Vec<_> = lost.map(|(number, _)| (Change::OnlyFirst, Some(number))).collect();

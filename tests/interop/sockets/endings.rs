@@ -53,7 +53,8 @@ fn a_capture_whose_reader_has_gone_finishes_its_file_or_says_that_it_is_cut_shor
     let _traffic = lab.ibraw(&format!("send {FRAME} -c forever --rate 500pps -i veth1")).start();
     let into_closed_pipe = |line: &str| {
         // bash's wait gives 255 now and then for a reader that has ended already.
-        lab.shell(&format!("exec 3> >(:); wait $! || true\nexec {} {line} >&3", ibraw().display())).finish()
+        lab.shell(&format!("exec 3> >(:); wait $! || true\nexec {} {line} >&3", ibraw().display()))
+            .finish()
     };
     into_closed_pipe("capture -i veth0 -c 100 --format summary -w whole.pcap").exits(0);
     assert_eq!(whole_frames(&lab, "whole.pcap"), 100);
@@ -80,7 +81,8 @@ fn a_restarted_rotation_keeps_the_first_runs_files_and_hex_admits_to_losing_leng
     let stderr = lab.ibraw("capture -i veth0 -c 20 -w plain.pcap").finish().exits(0).stderr;
     assert!(!stderr.contains("warning"), "{stderr}");
     lab.ibraw("capture -i veth0 -c 1 -w named.pcapng").run();
-    let names = lab.command("tshark").words("-r named.pcapng -T fields -e frame.interface_name").run();
+    let names =
+        lab.command("tshark").words("-r named.pcapng -T fields -e frame.interface_name").run();
     assert_eq!(names.trim(), "veth0");
 }
 
@@ -105,7 +107,10 @@ fn a_script_keeps_the_old_recording_that_it_reads_or_never_replaces() {
     fs::write(lab.path("data1"), "first").unwrap();
     let old = fs::read(lab.path("data2")).unwrap();
     for (script, refusal) in [
-        (format!("let n=0\nrepeat 2\nlet n=$n+1\nsend {FRAME} payload=file:data$n\nend"), "is also the input"),
+        (
+            format!("let n=0\nrepeat 2\nlet n=$n+1\nsend {FRAME} payload=file:data$n\nend"),
+            "is also the input",
+        ),
         (format!("send {FRAME} payload=file:absent.bin"), "absent.bin"),
     ] {
         fs::write(lab.path("p.ibs"), script).unwrap();

@@ -30,7 +30,11 @@ const STRUCTURES: [(&str, &str, &str); 12] = [
 const VALUES: [(&str, &str, &str); 4] = [
     ("srp_cmd.opcode", "SRP_", ""),
     ("srp_tsk_mgmt.tsk_mgmt_func", "SRP_TSK_", ""),
-    ("srp_cmd.data_in_fmt", "SRP_", "none=no_data_desc direct=data_desc_direct indirect=data_desc_indirect immediate=data_desc_imm"),
+    (
+        "srp_cmd.data_in_fmt",
+        "SRP_",
+        "none=no_data_desc direct=data_desc_direct indirect=data_desc_indirect immediate=data_desc_imm",
+    ),
     (
         "srp_login_rej.reason",
         "SRP_LOGIN_REJ_",
@@ -58,22 +62,35 @@ fn renamed<'a>(pairs: &'a str, name: &'a str) -> &'a str {
 fn linux_agrees_on_every_offset_size_and_constant() {
     let sources = std::fs::read_dir("/usr/src").unwrap().map(|entry| entry.unwrap().path());
     let header = sources.map(|folder| folder.join("include/scsi/srp.h")).find(|path| path.exists());
-    let header = std::fs::read_to_string(header.expect("linux-headers-amd64 is not installed")).unwrap();
+    let header =
+        std::fs::read_to_string(header.expect("linux-headers-amd64 is not installed")).unwrap();
     // Its own includes need a configured kernel; the prelude has the little that it takes from them.
     let body: Vec<_> = header.lines().filter(|line| !line.starts_with("#include")).collect();
     let mut source = format!("{PRELUDE}{}\n", body.join("\n"));
-    let mut claim = |condition: String| writeln!(source, "_Static_assert({condition}, \"differs\");").unwrap();
+    let mut claim =
+        |condition: String| writeln!(source, "_Static_assert({condition}, \"differs\");").unwrap();
 
     for (ours, theirs, pairs) in STRUCTURES {
         let layout = Layout::named(ours).next().unwrap();
-        let end = if ours == "srp_cmd" { "offsetof(struct srp_cmd, cdb)".into() } else { format!("sizeof(struct {theirs})") };
+        let end = if ours == "srp_cmd" {
+            "offsetof(struct srp_cmd, cdb)".into()
+        } else {
+            format!("sizeof(struct {theirs})")
+        };
         claim(format!("{end} == {}", layout.size()));
         for field in layout.fields.iter().filter(|field| !field.is_reserved()) {
             let member = renamed(pairs, field.name);
             claim(format!("offsetof(struct {theirs}, {member}) == {}", field.offset / 8));
-            claim(format!("sizeof(((struct {theirs} *)0)->{member}) == {}", field.width.div_ceil(8)));
+            claim(format!(
+                "sizeof(((struct {theirs} *)0)->{member}) == {}",
+                field.width.div_ceil(8)
+            ));
             if field.width == 1 {
-                claim(format!("SRP_RSP_FLAG_{} == {}", renamed(FLAGS, field.name), 0x80 >> (field.offset % 8)));
+                claim(format!(
+                    "SRP_RSP_FLAG_{} == {}",
+                    renamed(FLAGS, field.name),
+                    0x80 >> (field.offset % 8)
+                ));
             }
         }
     }
@@ -82,7 +99,10 @@ fn linux_agrees_on_every_offset_size_and_constant() {
         let field = Layout::named(header).next().unwrap().field(field).unwrap().field();
         let Shape::Named(values) = field.shape else { panic!("{name} has no names") };
         for (name, value) in values {
-            claim(format!("{prefix}{} == {value}", renamed(pairs, name).to_uppercase().replace('-', "_")));
+            claim(format!(
+                "{prefix}{} == {value}",
+                renamed(pairs, name).to_uppercase().replace('-', "_")
+            ));
         }
     }
     let folder = tempfile::tempdir().unwrap();

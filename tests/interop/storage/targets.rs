@@ -31,9 +31,13 @@ fn writes_and_reads_back(protocol: &str, disk: &str) {
     assert!(block.len() == 512 && block.iter().any(|byte| *byte != 0));
 
     let lines = lab.ibraw(&format!("io {protocol}.pcap --format json --extract {protocol}")).run();
-    let commands = lines.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    let commands =
+        lines.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
     let commands: Vec<_> = commands.filter(|command| command["lba"] == 8).collect();
-    assert_eq!(commands.iter().map(|command| &command["op"]).collect::<Vec<_>>(), ["write", "read"]);
+    assert_eq!(
+        commands.iter().map(|command| &command["op"]).collect::<Vec<_>>(),
+        ["write", "read"]
+    );
     for command in commands {
         assert_eq!((&command["protocol"], &command["ok"]), (&protocol.into(), &true.into()));
         assert_eq!(std::fs::read(lab.path(command["file"].as_str().unwrap())).unwrap(), block);
@@ -54,7 +58,8 @@ fn a_script_writes_a_block_over_srp() {
 #[test]
 fn check_names_the_reason_of_an_illegal_nvme_login() {
     let lab = lab();
-    std::fs::write(lab.path("deep.ibs"), "connect ip.dst=$peer port=4420 nvme_cm_req.recfmt=9").unwrap();
+    std::fs::write(lab.path("deep.ibs"), "connect ip.dst=$peer port=4420 nvme_cm_req.recfmt=9")
+        .unwrap();
     lab.ibraw(&format!("run deep.ibs {OPTIONS} -w deep.pcap")).finish();
     let report = lab.ibraw("check deep.pcap").finish().stdout;
     assert!(report.contains("NVMe reason 0x2, invalid-record-format"), "{report}");

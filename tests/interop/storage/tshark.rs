@@ -135,20 +135,30 @@ fn our_values(frame: &serde_json::Value, header: &str, field: &str) -> Vec<Strin
 /// longer, since it gives one name to several headers' fields. Each pair must meet at least once.
 fn compare(file: &Path, table: &str) {
     let pairs = pairs(table);
-    let names: Vec<_> = pairs.iter().map(|pair| pair.2).collect::<BTreeSet<_>>().into_iter().collect();
+    let names: Vec<_> =
+        pairs.iter().map(|pair| pair.2).collect::<BTreeSet<_>>().into_iter().collect();
     let mut tshark = command("tshark");
-    let theirs = tshark.words("-n -T fields -r").arg(file).args(names.iter().flat_map(|name| ["-e", name])).run();
+    let theirs = tshark
+        .words("-n -T fields -r")
+        .arg(file)
+        .args(names.iter().flat_map(|name| ["-e", name]))
+        .run();
     let ours = command(ibraw()).words("decode --format json").arg(file).run();
     let (mut unmet, mut wrong) = (BTreeSet::from_iter(&pairs), BTreeSet::new());
     for (frame, row) in ours.lines().zip(theirs.lines()) {
-        let (frame, row): (serde_json::Value, Vec<_>) = (serde_json::from_str(frame).unwrap(), row.split('\t').collect());
+        let (frame, row): (serde_json::Value, Vec<_>) =
+            (serde_json::from_str(frame).unwrap(), row.split('\t').collect());
         for pair @ (header, field, name) in &pairs {
-            let (own, cell) = (our_values(&frame, header, field), row[names.binary_search(name).unwrap()]);
+            let (own, cell) =
+                (our_values(&frame, header, field), row[names.binary_search(name).unwrap()]);
             if !own.is_empty() && !cell.is_empty() {
                 unmet.remove(pair);
                 let mut listed = cell.split(',').map(number);
                 if !own.iter().all(|value| listed.any(|other| other == *value)) {
-                    wrong.insert(format!("{header}.{field} in frame {}: {own:?}, tshark {cell}", frame["frame"]));
+                    wrong.insert(format!(
+                        "{header}.{field} in frame {}: {own:?}, tshark {cell}",
+                        frame["frame"]
+                    ));
                 }
             }
         }
@@ -159,10 +169,21 @@ fn compare(file: &Path, table: &str) {
 #[test]
 fn the_recordings_agree() {
     let (nfs3, nfs4) = ([RPC, NFS3].concat(), [RPC, NFS4].concat());
-    let tables = [("nvme-rdma", NVME), ("iser", ISER), ("nfs3-rdma", &nfs3), ("nfs4-rdma", &nfs4), ("smb-direct", SMB)];
+    let tables = [
+        ("nvme-rdma", NVME),
+        ("iser", ISER),
+        ("nfs3-rdma", &nfs3),
+        ("nfs4-rdma", &nfs4),
+        ("smb-direct", SMB),
+    ];
     std::thread::scope(|scope| {
         for (name, table) in tables {
-            scope.spawn(move || compare(&repository().join(format!("tests/captures/storage/{name}.pcap.zst")), table));
+            scope.spawn(move || {
+                compare(
+                    &repository().join(format!("tests/captures/storage/{name}.pcap.zst")),
+                    table,
+                )
+            });
         }
     });
 }
@@ -175,7 +196,11 @@ fn compare_composed(request: &str, reply: &str, lines: &[&str], table: &str) {
          cm-rep {server} cm_rep.local_comm_id=2 cm_rep.remote_comm_id=1 cm_rep.local_qpn=0x22 {reply}\n\
          cm-rtu {client} cm_rtu.local_comm_id=1 cm_rtu.remote_comm_id=2\n"
     );
-    text.extend((0..).zip(lines).map(|(psn, line)| format!("rc-send {client} bth.dest_qp=0x22 bth.psn={psn} {line}\n")));
+    text.extend(
+        (0..)
+            .zip(lines)
+            .map(|(psn, line)| format!("rc-send {client} bth.dest_qp=0x22 bth.psn={psn} {line}\n")),
+    );
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("frames.ibr"), text).unwrap();
     command(ibraw()).words("send -f frames.ibr -w frames.pcap").current_dir(&folder).run();
@@ -187,7 +212,10 @@ fn composed_sdp_agrees() {
     let hello = "cm_req.service_id=0x11234 sdp.bufs=63 sdp_hello.minor_version=1 sdp_hello.capabilities=3 \
                  sdp_hello.max_adverts=5 sdp_hello.desired_remote_receive_size=70000 sdp_hello.local_receive_size=80000 \
                  sdp_hello.port=4321 sdp_hello.src=fd00::1 sdp_hello.dst=fd00::2";
-    let lines = ["sdp.flags=4 sdp.bufs=300 sdp.mseq=0x10203 sdp.mseq_ack=0x40506 payload=count:90", "sdp.mid=disconn"];
+    let lines = [
+        "sdp.flags=4 sdp.bufs=300 sdp.mseq=0x10203 sdp.mseq_ack=0x40506 payload=count:90",
+        "sdp.mid=disconn",
+    ];
     compare_composed(hello, "sdp_hello_ack.receive_size=9000", &lines, SDP);
 }
 
@@ -211,14 +239,17 @@ fn composed_scsi_commands_agree() {
 #[test]
 fn values_have_the_names_that_tshark_gives_them() {
     let listing = command("tshark").words("-G values").run();
-    let letters = |name: &str| name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
+    let letters =
+        |name: &str| name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
     let table = "nfs3: procedure=nfs.procedure_v3 nfs4_op: opcode=nfs.opcode nfs_reply: status=nfs.status \
                  smb2: status=smb2.nt_status";
     let mut wrong = Vec::new();
     for (header, field, theirs) in pairs(table) {
         let shape = Layout::named(header).next().unwrap().field(field).unwrap().field().shape;
         let Shape::Named(ours) = shape else { panic!("{header}.{field} has no names") };
-        let rows = listing.lines().filter_map(|line| line.strip_prefix(&format!("V\t{theirs}\t"))?.split_once('\t'));
+        let rows = listing
+            .lines()
+            .filter_map(|line| line.strip_prefix(&format!("V\t{theirs}\t"))?.split_once('\t'));
         let rows: Vec<_> = rows.map(|(value, name)| (number(value), letters(name))).collect();
         for (name, value) in ours {
             let other = rows.iter().find(|row| row.0 == value.to_string());

@@ -207,7 +207,11 @@ fn what_a_qp_cannot_send_is_refused_by_name() {
         ("rc-read-request reth.len=1G", "64 MiB"),
         ("rc-send payload=zero:3K --fault drop@2", "bth.psn must be 1"),
     ] {
-        let refusal = card.ibraw(&format!("send {line} lrh.dlid=3 -i rc:standin0/1")).finish().exits(2).stderr;
+        let refusal = card
+            .ibraw(&format!("send {line} lrh.dlid=3 -i rc:standin0/1"))
+            .finish()
+            .exits(2)
+            .stderr;
         assert!(refusal.contains(name) && refusal.contains("ipath:"), "{line}: {refusal}");
         assert_eq!(card.account().lines("request"), [""; 0], "{line}");
     }

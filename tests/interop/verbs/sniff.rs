@@ -257,8 +257,12 @@ fn selftest_takes_the_sniffer_as_its_peer() {
     // The stand-in only logs datagrams, so the test plays the cable, and carries just the first.
     let first = "ud-send-only wire=ib lrh.slid=0x14 lrh.dlid=0x14 payload=random:21 --seed 0";
     lab.ibraw(&format!("send {first} -w first.pcap")).run();
-    let selftest = card.ibraw("selftest -i ud:standin0/1 --peer sniff:standin0/1 --wait 60s").start();
+    let selftest =
+        card.ibraw("selftest -i ud:standin0/1 --peer sniff:standin0/1 --wait 60s").start();
     wait_until("its datagrams", || card.log_so_far().lines("datagram").len() == 8);
     feed(&card, &frames_of(lab.path("first.pcap")));
-    mentions(&selftest.interrupt().exits(1).stdout, &["ok       global, padded payload", "FAIL: 1 of 8"]);
+    mentions(
+        &selftest.interrupt().exits(1).stdout,
+        &["ok       global, padded payload", "FAIL: 1 of 8"],
+    );
 }

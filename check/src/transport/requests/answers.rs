@@ -7,13 +7,13 @@ use ibraw_packets::{Psn, Timestamp};
 
 use super::recovery::Nak;
 use super::{NEVER, Requests};
+use crate::Rule;
 use crate::reporter::Reporter;
 use crate::transport::IsCertain;
 use crate::transport::holes::Origin;
 use crate::transport::mtu::Mtus;
 use crate::transport::segment::Segment;
 use crate::words::{Psns, on_wire};
-use crate::Rule;
 
 /// How far before the first request in the capture a NAK may point and still be matched to it.
 const NAK_REACH: i64 = 64;
@@ -124,7 +124,11 @@ impl Requests {
         if self.is_far(psn) {
             if !out.options().strict && !self.recovery().has_leapt && is_certain() {
                 self.recovery().is_overshot = true;
-                let message = format_args!("the {} names PSN {}, far from every request in the capture", response.label(), response.psn);
+                let message = format_args!(
+                    "the {} names PSN {}, far from every request in the capture",
+                    response.label(),
+                    response.psn
+                );
                 out.report(Rule::AckUnseen, message);
             }
             return answered;
@@ -179,7 +183,8 @@ impl Requests {
         is_certain: IsCertain<'_>,
         out: &mut Reporter<'_>,
     ) {
-        let (acked_to, end, before) = (response.acknowledges_to(psn), self.sent_to(), self.acked_to);
+        let (acked_to, end, before) =
+            (response.acknowledges_to(psn), self.sent_to(), self.acked_to);
         self.resolve_pass_gaps(response, psn, out);
         if !response.syndrome.is_ack() {
             answered.wanted = self.refused(response, psn, out).filter(|_| !answered.is_misnamed);
@@ -288,7 +293,10 @@ impl Requests {
         let psn = self.unwrap(psn.get());
         let is_too_high = psn >= self.sent_to() || self.is_far(psn);
         match is_strict {
-            true => psn != self.first - 1 && (is_too_high || psn < self.first || time < self.traffic.start),
+            true => {
+                psn != self.first - 1
+                    && (is_too_high || psn < self.first || time < self.traffic.start)
+            }
             false => is_too_high && time >= self.traffic.start,
         }
     }
@@ -312,7 +320,8 @@ impl Requests {
         }
         let unseen = Psns(self.sent_to(), self.acked_to);
         let recovery = self.recovery();
-        let overshoot = recovery.overshoot.take_if(|overshoot| out.since(overshoot.time) >= patience);
+        let overshoot =
+            recovery.overshoot.take_if(|overshoot| out.since(overshoot.time) >= patience);
         if let Some(overshoot) = overshoot.filter(|_| unseen.0 < unseen.1) {
             recovery.is_overshot = true;
             report_unseen(unseen, &mut out.back_at(*overshoot));

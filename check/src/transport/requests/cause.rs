@@ -10,8 +10,8 @@ use super::recovery::Nak;
 use crate::Rule;
 use crate::address::Hosts;
 use crate::reporter::Reporter;
-use crate::transport::holes::Origin;
 use crate::transport::IsCertain;
+use crate::transport::holes::Origin;
 use crate::transport::segment::Segment;
 use crate::words::{Psns, lasting, on_wire};
 

@@ -20,7 +20,9 @@ impl Requests {
     pub(super) fn gap(&mut self, missing: Psns, out: &mut Reporter<'_>) {
         self.report_gap(missing, "", out);
         let acked_to = self.acked_to;
-        self.recovery().holes.add(Psns(missing.0.max(acked_to), missing.1), Origin::Gap(out.at.frame));
+        self.recovery()
+            .holes
+            .add(Psns(missing.0.max(acked_to), missing.1), Origin::Gap(out.at.frame));
         if missing.0 < acked_to {
             self.report_overshoot(Psns(missing.0, acked_to.min(missing.1)), out);
         }
@@ -82,7 +84,8 @@ impl Requests {
         // A wrong guess at a READ's PSNs, or an ACK that was recorded early, may have hidden a hole.
         // But a READ that is reissued from its middle, after some responses, has a new PSN too.
         let is_reordering = self.recovery().has_reordered || self.recovery().late.is_some();
-        let is_whole = segment.operation != Operation::ReadRequest || is_reordering && psn > self.fetched_to;
+        let is_whole =
+            segment.operation != Operation::ReadRequest || is_reordering && psn > self.fetched_to;
         let is_new = is_whole && self.is_first_sighting(out);
         let recovery = self.recovery();
         let [hole, skipped] = [&mut recovery.holes, &mut recovery.pass_gaps]

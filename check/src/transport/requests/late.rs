@@ -32,8 +32,17 @@ pub(super) struct Late {
 impl Late {
     pub(super) fn new(go_back: GoBack, origin: Origin, depth: i64, out: &Reporter<'_>) -> Self {
         let (first, last_psn, points) = (out.at, go_back.psn, Vec::new());
-        let mut late =
-            Self { first, origin, go_back, last_psn, count: 0, depth: depth + 1, lost: 0, fetches: None, points };
+        let mut late = Self {
+            first,
+            origin,
+            go_back,
+            last_psn,
+            count: 0,
+            depth: depth + 1,
+            lost: 0,
+            fetches: None,
+            points,
+        };
         late.extend(go_back.psn, out);
         late
     }

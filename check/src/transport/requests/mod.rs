@@ -19,8 +19,8 @@ use std::time::Duration;
 use ibraw_packets::headers::Operation;
 use ibraw_packets::{Psn, Timestamp};
 
-pub(super) use self::answers::{Answered, Whereabouts};
 use self::answers::Fetch;
+pub(super) use self::answers::{Answered, Whereabouts};
 use self::recovery::Recovery;
 use self::strict::Awaited;
 use self::timing::Stopwatch;
@@ -82,7 +82,13 @@ pub(super) struct Requests {
 
 impl Requests {
     /// A stream that is to start at `psn`, where it stands at `message`.
-    pub(super) fn new(id: u64, psn: u32, message: Message, retry_rules: Option<RetryRules>, now: Timestamp) -> Self {
+    pub(super) fn new(
+        id: u64,
+        psn: u32,
+        message: Message,
+        retry_rules: Option<RetryRules>,
+        now: Timestamp,
+    ) -> Self {
         let edge = Edge::before(psn.into(), message);
         Self {
             id,
@@ -100,10 +106,10 @@ impl Requests {
             fetches: Vec::new(),
             stopwatch: Stopwatch::default(),
             retry_rules,
- largest: (0, psn),
- top_payload: 0,
- awaited: None,
- recovery: None,
+            largest: (0, psn),
+            top_payload: 0,
+            awaited: None,
+            recovery: None,
         }
     }
 

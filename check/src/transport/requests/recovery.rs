@@ -186,7 +186,8 @@ impl Requests {
     fn leap(&mut self, segment: &Segment, psn: i64, out: &mut Reporter<'_>) {
         self.release(Duration::ZERO, out);
         let (resume, from) = (self.recovery().resume, self.last);
-        if resume.is_none_or(|edge| edge.step(segment, psn, &mut self.mtu_candidates) != Step::Next) {
+        if resume.is_none_or(|edge| edge.step(segment, psn, &mut self.mtu_candidates) != Step::Next)
+        {
             let (from, to) = (on_wire(from.psn), segment.psn);
             out.report(Rule::PsnGap, format_args!("the PSN leaps from {from} to {to}"));
             out.tally(Rule::PsnGap, |tally| tally.leaps += 1);
@@ -244,11 +245,12 @@ impl Requests {
     fn is_duplicate(&mut self, psn: i64, out: &Reporter<'_>) -> bool {
         // A sender that numbers its IP packets gives a retransmission a new number.
         let ip_ids = self.earlier_copy(out).zip(out.recall);
-        let longest = match ip_ids.map(|(it, (_, now))| [it, now.sighting].map(|it| it.content.ip_id)) {
-            Some([before, now]) if before != now => return false,
-            Some([before, _]) if before != 0 => SHORT_SILENCE,
-            _ => self.short_silence(),
-        };
+        let longest =
+            match ip_ids.map(|(it, (_, now))| [it, now.sighting].map(|it| it.content.ip_id)) {
+                Some([before, now]) if before != now => return false,
+                Some([before, _]) if before != 0 => SHORT_SILENCE,
+                _ => self.short_silence(),
+            };
         let recovery = self.recovery();
         let is_wanted =
             recovery.nak.is_some_and(|nak| nak.psn == psn) || recovery.holes.find(psn).is_some();
@@ -293,7 +295,8 @@ impl Requests {
         let is_late_run = recovery.late.is_some();
         // With selective repeat each NAK draws a pass of its own, which skips what arrived.
         let is_named = recovery.nak.is_some_and(|nak| nak.psn == psn) && !is_late_run;
-        let may_be_lone = recovery.pass.is_lone && (origin.is_some() || is_long_skip && !is_late_run);
+        let may_be_lone =
+            recovery.pass.is_lone && (origin.is_some() || is_long_skip && !is_late_run);
         match step {
             Step::Back => self.go_back(segment, psn, origin, is_certain, out),
             _ if step != Step::Next && self.resumes(segment, psn) => {
@@ -301,7 +304,9 @@ impl Requests {
                 self.recovery().pass.is_lone = false;
                 self.count_resent(psn, out);
             }
-            Step::Skip(_) if may_be_lone || is_named => self.go_back(segment, psn, origin, is_certain, out),
+            Step::Skip(_) if may_be_lone || is_named => {
+                self.go_back(segment, psn, origin, is_certain, out)
+            }
             _ if is_late_run && origin.is_some() => {
                 self.recovery().late.iter_mut().for_each(|late| late.extend(psn, out));
             }
@@ -316,7 +321,8 @@ impl Requests {
             self.await_response(segment, psn, out);
         }
 
-        let mut fetches = segment.fetches().then(|| Psns(psn, self.last.end(self.mtu_candidates.possible)));
+        let mut fetches =
+            segment.fetches().then(|| Psns(psn, self.last.end(self.mtu_candidates.possible)));
         let recovery = self.recovery();
         match &mut recovery.late {
             Some(late) => {
@@ -335,7 +341,8 @@ impl Requests {
     fn resumes(&mut self, segment: &Segment, psn: i64) -> bool {
         let Recovery { resume, pass, .. } = *self.recovery();
         pass.is_lone
-            && resume.is_some_and(|edge| edge.step(segment, psn, &mut self.mtu_candidates) == Step::Next)
+            && resume
+                .is_some_and(|edge| edge.step(segment, psn, &mut self.mtu_candidates) == Step::Next)
     }
 
     fn go_back(
@@ -374,7 +381,9 @@ impl Requests {
         self.end_pass(out);
         let recovery = self.recovery();
         // A NAK that came after the go-back began asks for the next one.
-        recovery.nak.take_if(|nak| nak.frame < out.at.frame || nak.psn <= go_back.psn && nak.rnr_wait.is_none());
+        recovery.nak.take_if(|nak| {
+            nak.frame < out.at.frame || nak.psn <= go_back.psn && nak.rnr_wait.is_none()
+        });
         recovery.has_response_gap = false;
         recovery.pass.obeys_nak = go_back.obeys_sequence_nak();
         if let Some(timeout) = go_back.measured_timeout() {
@@ -449,7 +458,9 @@ impl Requests {
         let run = self.recovery.as_ref().map(|recovery| recovery.opaque);
         match run.filter(|run| run.1 == psn && run.0 >= next.0) {
             Some(Psns(from, _)) => self.recovery().opaque = Psns(from, psn + 1),
-            None if (next.0..next.1).contains(&psn) => self.recovery().opaque = Psns(next.0, psn + 1),
+            None if (next.0..next.1).contains(&psn) => {
+                self.recovery().opaque = Psns(next.0, psn + 1)
+            }
             None => {}
         }
     }

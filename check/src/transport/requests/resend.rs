@@ -71,13 +71,17 @@ fn changes(then: &Content, now: &Content, is_first_reissue: bool) -> Vec<String>
 /// fields that a sender may change, and must then have the same ICRC.
 fn has_other_data(then: &Content, record: &Record<'_>) -> bool {
     let (packet, mut bytes) = (Packet::new(*record), record.bytes.to_vec());
-    if let Some(ip) = packet.header_at::<Ipv4>().and_then(|(_, at)| Ipv4::view_mut(&mut bytes[at..])) {
+    if let Some(ip) =
+        packet.header_at::<Ipv4>().and_then(|(_, at)| Ipv4::view_mut(&mut bytes[at..]))
+    {
         ip.set_id(then.ip_id);
     }
-    if let Some(udp) = packet.header_at::<Udp>().and_then(|(_, at)| Udp::view_mut(&mut bytes[at..])) {
+    if let Some(udp) = packet.header_at::<Udp>().and_then(|(_, at)| Udp::view_mut(&mut bytes[at..]))
+    {
         udp.set_sport(then.source_port);
     }
-    if let Some(bth) = packet.header_at::<Bth>().and_then(|(_, at)| Bth::view_mut(&mut bytes[at..])) {
+    if let Some(bth) = packet.header_at::<Bth>().and_then(|(_, at)| Bth::view_mut(&mut bytes[at..]))
+    {
         *bth = then.bth;
     }
     let icrc = Packet::from_bytes(record.link, &bytes).icrc_values().map(|icrc| icrc.expected);

@@ -74,8 +74,9 @@ impl Requests {
         if has_clock && !may_be_unheard && waited < wait - wait / 8 {
             let (psn, frame) = (on_wire(go_back.psn), nak.frame);
             let (waited, wait) = (lasting(waited), lasting(wait));
-            let message =
-                format!("PSN {psn} is retried {waited} after the RNR NAK in frame {frame}, which asks for {wait}");
+            let message = format!(
+                "PSN {psn} is retried {waited} after the RNR NAK in frame {frame}, which asks for {wait}"
+            );
             out.report(Rule::RnrTooSoon, message);
         }
     }
@@ -89,8 +90,10 @@ impl Requests {
         };
         if count == u32::from(limit) + 1 {
             let (psn, count) = (on_wire(retries.psn), times(count.into()));
-            let aside = if limit == ENDLESS { ", which soft-RoCE takes to mean no limit" } else { "" };
-            let message = format!("PSN {psn} is retried {count}, but the CM gave {what} of {limit}{aside}");
+            let aside =
+                if limit == ENDLESS { ", which soft-RoCE takes to mean no limit" } else { "" };
+            let message =
+                format!("PSN {psn} is retried {count}, but the CM gave {what} of {limit}{aside}");
             out.report(Rule::RetryExceeded, message);
         }
     }

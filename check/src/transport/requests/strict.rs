@@ -68,26 +68,38 @@ impl Requests {
             return None;
         }
         let (named, highest) = (response.psn, on_wire(self.sent_to() - 1));
-        let skipped = recovery.and_then(|recovery| recovery.first_skipped(response.acknowledges_to(psn)));
+        let skipped =
+            recovery.and_then(|recovery| recovery.first_skipped(response.acknowledges_to(psn)));
         // Some responders follow an RNR NAK with a sequence NAK for the same PSN.
-        let is_refused = recovery.and_then(|recovery| recovery.nak).is_some_and(|nak| nak.psn == psn);
+        let is_refused =
+            recovery.and_then(|recovery| recovery.nak).is_some_and(|nak| nak.psn == psn);
         let what = response.label();
         match skipped.map(on_wire) {
             Some(skipped) if response.syndrome == Syndrome::NAK_PSN_SEQUENCE => Some(format!(
                 "the NAK names PSN {named}, but the responder must expect PSN {skipped}, which it was never sent"
             )),
-            Some(skipped) => {
-                Some(format!("the {what} of PSN {named} covers PSN {skipped}, which was never sent"))
-            }
+            Some(skipped) => Some(format!(
+                "the {what} of PSN {named} covers PSN {skipped}, which was never sent"
+            )),
             None if psn >= self.sent_to() => {
                 Some(format!("the {what} names PSN {named}, but the highest sent is {highest}"))
             }
             // An ACK of the PSN before the first only gives credits.
-            None if psn < self.first - 1 && response.syndrome != Syndrome::NAK_PSN_SEQUENCE || self.is_far(psn) => {
-                Some(format!("the {what} names PSN {named}, but the first sent is {}", on_wire(self.first)))
+            None if psn < self.first - 1 && response.syndrome != Syndrome::NAK_PSN_SEQUENCE
+                || self.is_far(psn) =>
+            {
+                Some(format!(
+                    "the {what} names PSN {named}, but the first sent is {}",
+                    on_wire(self.first)
+                ))
             }
-            None if response.syndrome == Syndrome::NAK_PSN_SEQUENCE && psn >= self.top.psn && !is_refused => {
-                Some(format!("the NAK asks for PSN {named}, but no later request was sent to draw it"))
+            None if response.syndrome == Syndrome::NAK_PSN_SEQUENCE
+                && psn >= self.top.psn
+                && !is_refused =>
+            {
+                Some(format!(
+                    "the NAK asks for PSN {named}, but no later request was sent to draw it"
+                ))
             }
             None => None,
         }

@@ -283,7 +283,9 @@ impl Responses {
             _ if self.has_failed => Outcome::Failed,
             Outcome::Unrecovered => Outcome::Unrecovered,
             _ if lacks_some || self.is_unasked => Outcome::Unconfirmed,
-            Outcome::Clean if !is_certain && (has_resent || self.traffic.gaps > 0) => Outcome::Unconfirmed,
+            Outcome::Clean if !is_certain && (has_resent || self.traffic.gaps > 0) => {
+                Outcome::Unconfirmed
+            }
             Outcome::Clean if has_resent => Outcome::Recovered,
             outcome => outcome,
         }

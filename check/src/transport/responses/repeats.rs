@@ -96,7 +96,9 @@ impl Responses {
         let (&Case { segment, psn, answered, .. }, last) = (case, self.order.last);
         let is_prompt = out.since(self.traffic.end) < LONG_SILENCE;
         let losses = self.losses();
-        let hole = [&mut losses.holes, &mut losses.unnoticed].into_iter().find_map(|holes| holes.take(Psns::one(psn)));
+        let hole = [&mut losses.holes, &mut losses.unnoticed]
+            .into_iter()
+            .find_map(|holes| holes.take(Psns::one(psn)));
         let origin = hole.map(|hole| hole.origin);
         let missed = hole.map_or(0, |hole| hole.missed()).min(losses.missing);
         losses.missing -= missed;
@@ -181,10 +183,24 @@ impl Responses {
         }
     }
 
-    fn note_late(&mut self, case: &Case<'_>, origin: Origin, missed: u64, is_counted: bool, out: &Reporter<'_>) {
+    fn note_late(
+        &mut self,
+        case: &Case<'_>,
+        origin: Origin,
+        missed: u64,
+        is_counted: bool,
+        out: &Reporter<'_>,
+    ) {
         let late = self.losses().late.get_or_insert_with(|| {
             let psns = Psns::one(case.psn);
-            Box::new(Late { first: out.at, psns, origin, missed: 0, counted: 0, points: Vec::new() })
+            Box::new(Late {
+                first: out.at,
+                psns,
+                origin,
+                missed: 0,
+                counted: 0,
+                points: Vec::new(),
+            })
         });
         late.psns.1 = case.psn + 1;
         late.missed += missed;
@@ -234,5 +250,8 @@ impl Responses {
 }
 
 fn report_sent_again(from: i64, out: &mut Reporter<'_>) {
-    out.report(Rule::Retransmit, format_args!("responses are sent again from PSN {}", on_wire(from)));
+    out.report(
+        Rule::Retransmit,
+        format_args!("responses are sent again from PSN {}", on_wire(from)),
+    );
 }

@@ -28,9 +28,15 @@ fn the_page_has_the_libraries_values() {
 #[test]
 fn warnings_and_summaries_past_their_limits_are_counted() {
     let (folder, queues) = (Folder::new(), io::MAX_HELD_SUMMARIES + 1);
-    folder.ok(&format!("send rc-send-only bth.dest_qp=2..{} payload=zero:4 -w short.pcap", queues + 1));
+    folder.ok(&format!(
+        "send rc-send-only bth.dest_qp=2..{} payload=zero:4 -w short.pcap",
+        queues + 1
+    ));
     let report = folder.run("io short.pcap --as nvme").exits(0).stderr;
     let warnings = stated("Warnings of `io`");
     assert_eq!(report.matches("is malformed").count(), warnings);
-    assert_has(&report, &[&format!("{} more problems not shown", queues - warnings), "512 small queues not shown"]);
+    assert_has(
+        &report,
+        &[&format!("{} more problems not shown", queues - warnings), "512 small queues not shown"],
+    );
 }
