@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench.measure import Row, WrongOutput
-from bench.rows import build, capture, files, load, memory, rate, wire
+from bench.rows import build, capture, files, load, memory, rate, storage, wire
 
 GROUPS: dict[str, Callable[[int], Iterator[Row]]] = {
     "send": build.send,
@@ -17,6 +17,7 @@ GROUPS: dict[str, Callable[[int], Iterator[Row]]] = {
     "decode": files.decode,
     "check": files.check,
     "compare": files.compare,
+    "io": storage.io,
     "replay": files.replay,
     "wire": wire.send,
     "load": load.write,

@@ -12,7 +12,8 @@ use crate::recorder::{Coverage, Entry, Handling, Recorder};
 use crate::reporter::{Reporter, Stamp};
 use crate::screen::Screened;
 use crate::transport::{Arrival, Connections, MAX_QPS};
-use crate::{Observer, Rule, Screening, Severity, Summary};
+use crate::upper::Upper;
+use crate::{Observer, Rule, Screening, Severity, Summary, UpperLayer};
 
 /// How often, in nanoseconds of the capture's time, waiting findings are looked at.
 const SWEEP_INTERVAL: u64 = 250_000_000;
@@ -51,6 +52,7 @@ struct Rules {
     management: Management,
     congestion: Congestion,
     icrc: frame::IcrcMistakes,
+    upper: Upper,
 }
 
 impl Default for Checker {
@@ -60,7 +62,7 @@ impl Default for Checker {
 }
 
 impl Checker {
-    /// A checker with every rule.
+    /// A checker with every rule but those of an [upper layer](Self::with_upper_layer).
     pub fn new() -> Self {
         Self {
             rules: Rules {
@@ -68,6 +70,7 @@ impl Checker {
                 management: Management::default(),
                 congestion: Congestion::default(),
                 icrc: frame::IcrcMistakes::default(),
+                upper: Upper::default(),
             },
             recorder: Recorder::default(),
             coverage: Coverage::default(),
@@ -106,6 +109,14 @@ impl Checker {
     #[must_use]
     pub fn with_points(mut self) -> Self {
         self.summary.options.points = true;
+        self
+    }
+
+    /// Also applies [`Rule::IoError`] and [`Rule::StaleRkey`], through `ibraw_storage::StorageRules`.
+    #[must_use]
+    pub fn with_upper_layer(mut self, layer: impl UpperLayer + 'static) -> Self {
+        self.summary.options.has_upper_layer = true;
+        self.rules.upper = Upper::new(Box::new(layer));
         self
     }
 
@@ -151,15 +162,6 @@ impl Checker {
         self.take(number, packet, false, observer);
     }
 
-    /// Adds a finding from a protocol above the transport, such as [`Rule::IoError`], so that the
-    /// totals and the closing sentence have it. Nothing is reported if its rule is ignored.
-    pub fn report(&mut self, finding: crate::Finding, observer: &mut dyn Observer) {
-        if !self.summary.options.ignores(finding.rule) {
-            self.summary.note(&finding);
-            observer.finding(finding);
-        }
-    }
-
     /// Says that the recorder dropped this many frames, so that a stall is not blamed on the link.
     pub fn note_drops(&mut self, frames: u64) {
         self.coverage.has_drops |= frames > 0;
@@ -188,6 +190,7 @@ impl Checker {
         self.summary.scope.obstacle = obstacle;
         let is_blind = self.summary.scope.judged == 0;
         let (rules, mut out) = self.reporting(Stamp::idle(self.now), observer);
+        rules.upper.finish(&mut out);
         rules.management.finish(&mut out);
         rules.connections.finish(&mut out);
         if let Some(obstacle) = obstacle.filter(|_| is_blind) {
@@ -294,6 +297,7 @@ impl Checker {
             rules.congestion.plain_data();
             out.plot_frame(record);
             rules.connections.follow_next(slot, arrival, &mut out);
+            rules.follow_above(record, arrival, &mut out);
             return self.tick(record.time, observer);
         }
 
@@ -308,6 +312,7 @@ impl Checker {
                 if !handling.is_copy {
                     out.plot_frame(record);
                     rules.connections.follow(arrival, &mut out);
+                    rules.follow_above(record, arrival, &mut out);
                 }
                 self.tick(record.time, observer);
             }
@@ -360,6 +365,13 @@ impl Checker {
 }
 
 impl Rules {
+    #[inline(always)]
+    fn follow_above(&mut self, record: &Record<'_>, arrival: &Arrival, out: &mut Reporter<'_>) {
+        if self.upper.wants(arrival.opcode()) {
+            self.upper.follow_record(record, out);
+        }
+    }
+
     fn follow(
         &mut self,
         packet: &Packet<'_>,
@@ -387,6 +399,9 @@ impl Rules {
             if let Some(arrival) = Arrival::of(packet, hosts, bth) {
                 self.connections.follow(&arrival, out);
             }
+        }
+        if is_mad || self.upper.wants(bth.opcode()) {
+            self.upper.follow(packet, out);
         }
     }
 }

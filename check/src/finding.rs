@@ -26,6 +26,21 @@ pub struct Finding {
     pub destination: Option<Endpoint>,
 }
 
+impl Finding {
+    /// A finding of its rule's severity, for an [`UpperLayer`](crate::UpperLayer). `ends` are the
+    /// frame's sender and receiver.
+    pub fn new(
+        rule: Rule,
+        frame: u64,
+        time: Timestamp,
+        ends: Option<[Endpoint; 2]>,
+        message: String,
+    ) -> Self {
+        let (source, destination) = ends.map(<(_, _)>::from).unzip();
+        Self { frame, time, rule, severity: rule.severity(), message, source, destination }
+    }
+}
+
 impl fmt::Display for Finding {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "frame {}: {} {}: {}", self.frame, self.severity, self.rule, self.message)

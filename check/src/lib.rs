@@ -24,6 +24,7 @@ mod screen;
 mod story;
 mod summary;
 mod transport;
+mod upper;
 mod words;
 
 pub use address::{Address, Endpoint};
@@ -40,3 +41,4 @@ pub use rule::{Rule, Severity};
 pub use screen::Screening;
 pub use summary::Summary;
 pub use transport::{MAX_FETCHES, MAX_HOLES, MAX_QPS};
+pub use upper::{MAX_SKIPPED_RUNS, UpperLayer};

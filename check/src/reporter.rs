@@ -35,6 +35,7 @@ pub(crate) struct Options {
     pub(crate) points: bool,
     /// The capture is whole and exact.
     pub(crate) strict: bool,
+    pub(crate) has_upper_layer: bool,
 }
 
 impl Options {

@@ -117,12 +117,13 @@ impl Summary {
         }
     }
 
-    /// Whether the check applied this rule: it is not ignored, it needs no strictness that the
-    /// check lacked, and there were frames to judge.
+    /// Whether the check applied this rule: it is not ignored, it needs no strictness or upper layer
+    /// that the check lacked, and there were frames to judge.
     pub fn has_applied(&self, rule: Rule) -> bool {
         let needs_strict = matches!(rule, Rule::AckUnsent | Rule::Unanswered);
         !self.options.ignores(rule)
             && (self.options.strict || !needs_strict)
+            && (self.options.has_upper_layer || !crate::upper::RULES.contains(&rule))
             && (self.scope.judged > 0 || rule == Rule::NothingChecked)
     }
 

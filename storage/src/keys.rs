@@ -46,9 +46,15 @@ pub struct StaleKeys {
     /// By the port that uses the keys, and the port that owns them.
     pairs: HashMap<[Address; 2], Keys, RandomState>,
     count: usize,
+    trusts_crcs: bool,
 }
 
 impl StaleKeys {
+    /// For a caller that has already left out the packets with a wrong ICRC.
+    pub(crate) fn trusting_crcs() -> Self {
+        Self { trusts_crcs: true, ..Self::default() }
+    }
+
     /// Whether no key has been invalidated yet.
     #[inline]
     pub fn is_empty(&self) -> bool {
@@ -76,7 +82,7 @@ impl StaleKeys {
         {
             keys.advertise(packet);
         }
-        if let Some(key) = invalidated.filter(|_| packet.icrc() != Some(Verdict::Bad)) {
+        if let Some(key) = invalidated.filter(|_| self.trusts_crcs || !is_damaged(packet)) {
             let (qp, psn) = (bth.dest_qp(), Psn::new(bth.psn()));
             self.invalidate(
                 [source, destination],
@@ -89,7 +95,7 @@ impl StaleKeys {
 
     fn invalidate(&mut self, pair: [Address; 2], key: u32, new: Invalidation) {
         if self.count >= MAX_INVALID_KEYS {
-            *self = Self::default();
+            (self.pairs, self.count) = Default::default();
         }
         let empty = || Keys { invalid: HashMap::default(), lowest: key, highest: key };
         let keys = self.pairs.entry(pair).or_insert_with(empty);
@@ -108,7 +114,7 @@ impl StaleKeys {
         let is_resent = old.qp == bth.dest_qp() && Psn::new(bth.psn()).is_before(old.psn);
         // The key of an empty transfer is not checked.
         let is_empty = packet.get(Reth::LEN) == Some(0);
-        if !old.is_stale || is_resent || is_empty || packet.icrc() == Some(Verdict::Bad) {
+        if !old.is_stale || is_resent || is_empty || (!self.trusts_crcs && is_damaged(packet)) {
             return None;
         }
         old.is_stale = false;
@@ -125,6 +131,10 @@ impl StaleKeys {
             message,
         })
     }
+}
+
+fn is_damaged(packet: &Packet<'_>) -> bool {
+    packet.icrc() == Some(Verdict::Bad)
 }
 
 impl Keys {

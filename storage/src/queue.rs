@@ -31,6 +31,18 @@ const MAX_CANDIDATES: usize = 64;
 /// Which end sent a command, and the number that its completion repeats.
 pub(crate) type Tag = (usize, u64);
 
+/// How much is wanted of each command.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Depth {
+    /// Only how it ended.
+    Outcomes,
+    /// Also its holes, and its share in the queue's totals.
+    #[default]
+    Totals,
+    /// Also its bytes.
+    Data,
+}
+
 /// What a region of memory is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Buffer {
@@ -102,7 +114,7 @@ impl Command {
 #[derive(Debug)]
 pub(crate) struct Queue {
     pub(crate) summary: Summary,
-    keeps_data: bool,
+    depth: Depth,
     /// By their numbers, which count up.
     commands: BTreeMap<u64, Box<Command>>,
     last_number: u64,
@@ -117,10 +129,10 @@ pub(crate) struct Queue {
 }
 
 impl Queue {
-    pub(crate) fn new(channel: &Channel, service: Option<Service>, keeps_data: bool) -> Self {
+    pub(crate) fn new(channel: &Channel, service: Option<Service>, depth: Depth) -> Self {
         Self {
             summary: Summary::new(channel.id, service, channel.ends),
-            keeps_data,
+            depth,
             commands: BTreeMap::new(),
             last_number: 0,
             tags: HashMap::default(),
@@ -334,13 +346,17 @@ impl Queue {
         if may_be_short && io.ok == Some(true) && moved > 0 && self.summary.missed_packets == 0 {
             io.bytes = io.bytes.min(moved);
         }
+        if self.depth == Depth::Outcomes {
+            return self.done.push(io);
+        }
+        let keeps_data = self.depth == Depth::Data;
         // A command that failed or hangs may rightly have moved only some of its data, or none.
         let expected = if io.ok == Some(true) { io.bytes } else { moved.min(io.bytes) };
-        io.holes = if self.keeps_data { io.data.unkept(expected) } else { io.data.holes(expected) };
-        if moved > io.bytes || !self.keeps_data {
+        io.holes = if keeps_data { io.data.unkept(expected) } else { io.data.holes(expected) };
+        if moved > io.bytes || !keeps_data {
             // What lies beyond is padding, and without all its bytes the data only misleads.
             let all = std::mem::take(&mut io.data);
-            io.data.insert_from(0, &all, 0..if self.keeps_data { io.bytes } else { 0 });
+            io.data.insert_from(0, &all, 0..if keeps_data { io.bytes } else { 0 });
         }
         self.summary.add(&mut io, waits_for_event);
         self.done.push(io);

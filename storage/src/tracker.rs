@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use foldhash::fast::RandomState;
 use ibraw_check::messages::{Channel, MAX_MESSAGE_DATA, Message, Reassembler, Sink};
-use ibraw_packets::headers::{Ieth, Operation, Transport};
+use ibraw_packets::headers::{Operation, Transport};
 use ibraw_packets::storage::{Protocol, Service};
-use ibraw_packets::{Kind, Packet, Record};
+use ibraw_packets::{Packet, Record};
 
 use crate::protocols::{self, Dialect};
-use crate::queue::Queue;
+use crate::queue::{Depth, Queue};
 use crate::{Io, Problem, StaleKeys, Summary};
 
 /// The most bytes that all commands in flight take. Beyond it, those of the fullest queues are
@@ -47,7 +47,7 @@ type Followed = (Queue, Option<Box<dyn Dialect>>);
 struct Queues {
     open: HashMap<u64, Followed, RandomState>,
     assumed: Option<Protocol>,
-    keeps_data: bool,
+    depth: Depth,
     bytes_since_audit: usize,
 }
 
@@ -57,10 +57,12 @@ impl Tracker {
         Self::default()
     }
 
-    /// A tracker that spends no time on connections whose CM REQ names no protocol.
-    pub fn of_known_protocols() -> Self {
+    /// A tracker that is given only sound frames, and spends no time on statistics, nor on
+    /// connections whose CM REQ names no protocol.
+    pub(crate) fn for_checker() -> Self {
         let messages = Reassembler::selecting(|request| Service::of_request(request).is_some());
-        Self { messages, ..Self::default() }
+        let queues = Queues { depth: Depth::Outcomes, ..Queues::default() };
+        Self { messages: messages.trusting_crcs(), keys: StaleKeys::trusting_crcs(), queues }
     }
 
     /// Reads RC connections as `protocol`, unless their CM REQ names another.
@@ -73,23 +75,15 @@ impl Tracker {
     /// Keeps each command's bytes, for [`Io::data`].
     #[must_use]
     pub fn keeping_data(mut self) -> Self {
-        self.queues.keeps_data = true;
+        self.queues.depth = Depth::Data;
         self
     }
 
     /// Whether only a MAD or a SEND with Invalidate would change anything, so that other frames
     /// need not be pushed.
     #[inline]
-    pub fn is_idle(&self) -> bool {
+    pub(crate) fn is_idle(&self) -> bool {
         self.messages.is_idle() && self.keys.is_empty()
-    }
-
-    /// Whether pushing this frame could change anything.
-    #[inline]
-    pub fn needs(&self, packet: &Packet<'_>) -> bool {
-        !self.is_idle()
-            || matches!(packet.kind(), Kind::Mad(_))
-            || packet.header::<Ieth>().is_some()
     }
 
     /// How many packets were left out for a wrong ICRC.
@@ -128,7 +122,7 @@ impl Sink for Delivery<'_> {
         let queues = &mut *self.queues;
         if !queues.open.contains_key(&channel.id) {
             let service = queues.service(channel);
-            let queue = Queue::new(channel, service, queues.keeps_data);
+            let queue = Queue::new(channel, service, queues.depth);
             queues.open.insert(channel.id, (queue, service.map(protocols::dialect)));
         }
         let Some((queue, dialect)) = queues.open.get_mut(&channel.id) else { return };
@@ -155,7 +149,7 @@ impl Sink for Delivery<'_> {
     }
 
     fn bytes_to_keep(&self, channel: &Channel, operation: Operation) -> u64 {
-        if self.queues.keeps_data {
+        if self.queues.depth == Depth::Data {
             return MAX_MESSAGE_DATA;
         }
         let open = self.queues.open.get(&channel.id);

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use ibraw_packets::Packet;
 use ibraw_packets::headers::Transport;
 use ibraw_packets::mad::{CmAnswered, CmRej, CmRep, CmReq, CmSidrRep, CmTransport, SidrStatus};
+use ibraw_packets::storage::Service;
 
 use super::MAX_EXCHANGES;
 use crate::Rule;
@@ -19,7 +20,7 @@ const EXTENDED_XRC: u8 = 1;
 #[derive(Debug, Default)]
 pub(super) struct Cm {
     /// REQs by their hosts and communication ID. Their passive ends are still to be filled in.
-    proposed: HashMap<(Hosts, u32), Handshake>,
+    proposed: HashMap<(Hosts, u32), (Handshake, Option<Service>)>,
 }
 
 impl Cm {
@@ -32,7 +33,7 @@ impl Cm {
         if let Some(req) = packet.header::<CmReq>() {
             self.propose(req, hosts, out);
         } else if let Some(rep) = packet.header::<CmRep>() {
-            let handshake = self.proposed.remove(&(hosts.reversed(), rep.remote_comm_id()))?;
+            let (handshake, _) = self.proposed.remove(&(hosts.reversed(), rep.remote_comm_id()))?;
             // An XRC target's QP number travels in the EE context's field.
             let is_eec = matches!(handshake.transport, Transport::Rd | Transport::Xrc);
             let qp = if is_eec { rep.local_eecn() } else { rep.local_qpn() };
@@ -41,7 +42,9 @@ impl Cm {
             let passive = Offer { qp, psn: rep.starting_psn(), retries };
             return Some(Handshake { passive, ..handshake });
         } else if let Some(rej) = packet.header::<CmRej>() {
-            self.proposed.remove(&(hosts.reversed(), rej.remote_comm_id()));
+            let request = self.proposed.remove(&(hosts.reversed(), rej.remote_comm_id()));
+            let above = request.and_then(|(_, service)| service?.reject_reason(rej));
+            let above = above.map(|reason| format!(", with {reason}")).unwrap_or_default();
             let what = match rej.message_rejected() {
                 CmAnswered::REQ => "REQ",
                 CmAnswered::REP => "REP",
@@ -50,7 +53,7 @@ impl Cm {
             let reason = rej.reason();
             out.report(
                 Rule::CmReject,
-                format_args!("the {what} is rejected: {reason} (reason {})", reason.0),
+                format_args!("the {what} is rejected: {reason} (reason {}){above}", reason.0),
             );
         } else if let Some(status) =
             packet.get(CmSidrRep::STATUS).filter(|status| *status != SidrStatus::VALID)
@@ -85,9 +88,7 @@ impl Cm {
         let (comm_id, active) =
             (req.local_comm_id(), Offer { qp, psn: req.starting_psn(), retries });
         let mtu = req.path_mtu().bytes().map(|bytes| bytes as u32);
-        self.proposed.insert(
-            (hosts, comm_id),
-            Handshake { hosts, transport, comm_id, mtu, active, passive: active },
-        );
+        let handshake = Handshake { hosts, transport, comm_id, mtu, active, passive: active };
+        self.proposed.insert((hosts, comm_id), (handshake, Service::of_request(req)));
     }
 }

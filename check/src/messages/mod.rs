@@ -92,6 +92,7 @@ pub struct Reassembler {
     disconnected: VecDeque<u64>,
     /// Which connections to follow, if not all.
     selector: Option<fn(&CmReq) -> bool>,
+    trusts_crcs: bool,
     bytes_since_audit: usize,
     damaged: u64,
 }
@@ -105,6 +106,12 @@ impl Reassembler {
     /// A reassembler that follows only the connections whose CM REQ passes `selector`.
     pub fn selecting(selector: fn(&CmReq) -> bool) -> Self {
         Self { selector: Some(selector), ..Self::default() }
+    }
+
+    /// Takes every ICRC to be right, for a caller that has already left the wrong ones out.
+    #[must_use]
+    pub fn trusting_crcs(self) -> Self {
+        Self { trusts_crcs: true, ..self }
     }
 
     /// Whether it is [selecting](Self::selecting) and follows nothing yet. Only a MAD can change
@@ -131,7 +138,7 @@ impl Reassembler {
         if !is_mad && known.is_none() && self.selector.is_some() {
             return;
         }
-        if packet.icrc() == Some(Verdict::Bad) {
+        if !self.trusts_crcs && packet.icrc() == Some(Verdict::Bad) {
             self.damaged += 1;
             return;
         }

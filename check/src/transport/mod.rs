@@ -102,6 +102,11 @@ impl Arrival {
     }
 
     #[inline]
+    pub(crate) fn opcode(&self) -> ibraw_packets::headers::Opcode {
+        self.segment.opcode
+    }
+
+    #[inline]
     pub(crate) fn stamp(&self, frame: u64, record: &Record<'_>, selected: bool) -> Stamp {
         let (hosts, dest_qp) = (Some(self.key.hosts), Some(self.dest_qp));
         Stamp { frame, time: record.time, selected, hosts, dest_qp }

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use ibraw_check::{Checker, Finding, Observer, Screening, Summary};
 use ibraw_packets::{Filter, Packet, Record, Timestamp};
 use ibraw_rawqp::Port;
+use ibraw_storage::StorageRules;
 
 pub use self::gate::Gate;
 pub use self::printer::{Printer, Style};
@@ -45,9 +46,10 @@ pub struct Check<R> {
 }
 
 impl<R: Results> Check<R> {
-    /// A check whose findings go to `results`.
+    /// A check whose findings go to `results`. It adds the [`StorageRules`] to `checker`.
     pub fn new(checker: Checker, results: R, job: &Job) -> Self {
         let (job, latest) = (job.clone(), Timestamp(0));
+        let checker = checker.with_upper_layer(StorageRules::new());
         Self { checker, results, job, filter: None, allowance: u64::MAX, frames: 0, latest }
     }
 

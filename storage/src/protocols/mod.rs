@@ -21,7 +21,7 @@ use crate::ProblemKind;
 use crate::queue::{Buffer, Queue, Tag};
 
 /// One protocol's view of one connection.
-pub(crate) trait Dialect: Debug + Send {
+pub(crate) trait Dialect: Debug + Send + Sync {
     /// Follows a SEND, whose kept start is `bytes`.
     fn send(&mut self, queue: &mut Queue, message: &Message, bytes: &[u8]) -> Result<(), Fault>;
 

@@ -6,6 +6,7 @@ mod imperfect;
 mod keys;
 mod limits;
 mod recordings;
+mod rules;
 
 use ibraw_packets::storage::Protocol;
 use ibraw_packets::{Batch, Timestamp, language};
