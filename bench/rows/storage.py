@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench import frames
-from bench.measure import IBRAW, Row, faster, median_seconds, output, require, rounded
+from bench.measure import IBRAW, Row, faster, median_seconds, output, require, rounded, within
 from bench.rows.memory import LIMIT_BYTES, peak_bytes
 
 # Enough that tshark's start-up is a small share of its time.
@@ -78,6 +78,11 @@ def io(rounds: int) -> Iterator[Row]:
     count = COMMANDS * FRAMES_PER_COMMAND
     rates = [count / time for time in median_seconds(rounds, ours, tshark)]
     yield faster("`io`, NVMe reads of 4 KiB", rates[0], "`tshark`", rates[1], 50)
+
+    alone = f"{IBRAW} check {file} --ignore io-error,stale-rkey"
+    times = median_seconds(rounds, f"{IBRAW} check {file}", alone)
+    peer = "without the storage rules"
+    yield within("`check`, the same", count / times[0], peer, count / times[1], 1.1)
 
     short, long = peak_bytes(f"{IBRAW} io {record(COMMANDS // 10)}"), peak_bytes(ours)
     yield Row(

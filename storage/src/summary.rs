@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use hdrhistogram::Histogram;
 use ibraw_check::Endpoint;
-use ibraw_check::messages::Extents;
 use ibraw_packets::Timestamp;
 use ibraw_packets::storage::Service;
 
@@ -86,7 +85,7 @@ impl Summary {
 
     pub(crate) fn add(&mut self, io: &mut Io, waits_for_event: bool) {
         let outline = |io: &mut Io| {
-            let data = std::mem::replace(&mut io.data, Extents::default());
+            let data = std::mem::take(&mut io.data);
             let copy = io.clone();
             io.data = data;
             copy

@@ -2,6 +2,7 @@
 
 mod commands;
 mod declarations;
+mod load;
 mod scripts;
 mod storage;
 
@@ -53,6 +54,8 @@ fn the_page_has_the_libraries_values() {
         ("Data in unfinished RMPP transfers", mad::MAX_HELD_BYTES),
         #[cfg(target_os = "linux")]
         ("Classes that `mad:` listens to", ibraw_rawqp::mad::MAX_LISTENERS),
+        ("A message on `rc:` or `uc:`", ibraw_rawqp::connected::MAX_MESSAGE_BYTES),
+        ("`--retries` on `rc:`", ibraw_rawqp::connected::MAX_RETRIES.into()),
         ("A script's open connections", ibraw_script::limits::MAX_CONNECTIONS),
         ("Frames that wait for an `expect`", ibraw_script::limits::MAX_WAITING_BYTES),
         ("CM connections", peer::MAX_CONNECTIONS),
@@ -74,6 +77,7 @@ fn every_row_is_named_by_a_test() {
         "cli/tests/cli/limits.rs",
         "cli/tests/cli/limits/commands.rs",
         "cli/tests/cli/limits/declarations.rs",
+        "cli/tests/cli/limits/load.rs",
         "cli/tests/cli/limits/scripts.rs",
         "cli/tests/cli/limits/storage.rs",
         "tests/interop/sockets/trouble.rs",

@@ -5,7 +5,7 @@ use std::time::Duration;
 use ibraw_packets::crc::Verdict;
 use ibraw_packets::headers::{Bth, Deth, Ieth, ImmDt, Reth, Syndrome, Transport};
 use ibraw_packets::{Batch, Packet, Timestamp, language};
-use ibraw_peer::limits::MAX_POSTED;
+use ibraw_peer::limits::{MAX_POSTED, MAX_UNREAD_MESSAGES};
 use ibraw_peer::{
     Buffer, Cause, Completion, Counters, ErrorKind, Event, Failure, Outcome, QpSettings, Requester,
     RequesterConfig, Status, WorkRequest,
@@ -307,4 +307,17 @@ fn requests_that_cannot_be_sent_are_refused() {
     assert_eq!(bench.requester.post(3, send()).unwrap_err().kind(), ErrorKind::QpNotReady);
     (0..MAX_POSTED).for_each(|_| bench.requester.post(2, send()).unwrap());
     assert_eq!(bench.requester.post(2, send()).unwrap_err().kind(), ErrorKind::Full);
+}
+
+#[test]
+fn a_send_gets_an_rnr_nak_while_too_many_completions_are_unread() {
+    let mut bench = Bench::new(|_| {});
+    bench.answer(&format!("rc-send-only bth.ack_req=0 bth.psn=0..{}", MAX_UNREAD_MESSAGES - 1));
+    assert_eq!(bench.outcome, Outcome::Served);
+    let next = format!("rc-send-only bth.psn={MAX_UNREAD_MESSAGES}");
+    bench.answer(&next);
+    assert!(matches!(bench.outcome, Outcome::Refused(_, nak) if nak.is_rnr_nak()));
+    assert_eq!(bench.completions().len(), MAX_UNREAD_MESSAGES);
+    bench.answer(&next);
+    assert_eq!(bench.outcome, Outcome::Served);
 }

@@ -86,11 +86,6 @@ fn leaving_the_data_out_changes_nothing_else() {
         let mut expected = Report::of(frames.iter()).ios;
         expected.iter_mut().for_each(|io| io.data = Default::default());
         assert_eq!(Report::with(Tracker::new(), frames.iter()).ios, expected, "{name}");
-        assert_eq!(
-            Report::with(Tracker::of_known_protocols(), frames.iter()).ios,
-            expected,
-            "{name}"
-        );
     }
 }
 

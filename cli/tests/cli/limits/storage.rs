@@ -19,7 +19,10 @@ fn the_page_has_the_libraries_values() {
         ("Commands in flight on a queue", ibraw_storage::MAX_COMMANDS),
         ("Memory for commands in flight", ibraw_storage::MAX_COMMAND_BYTES),
         ("Invalidated keys", ibraw_storage::MAX_INVALID_KEYS),
-        ("Runs of frames outside `check --filter` that a late `io-error` is held against", ibraw_check::MAX_SKIPPED_RUNS),
+        (
+            "Runs of frames outside `check --filter` that a late `io-error` is held against",
+            ibraw_check::MAX_SKIPPED_RUNS,
+        ),
         ("Summaries that `io` holds for its end", io::MAX_HELD_SUMMARIES),
     ] {
         assert_eq!(stated(what), value, "{what}");

@@ -179,8 +179,8 @@ impl Drop for Guardian {
         }
         let _ = self.line.shutdown(Shutdown::Write);
         // SAFETY: the process is our child, and ends at the end of file.
-        while let Err(error) =
-            sys::checked(unsafe { libc::waitpid(self.process, ptr::null_mut(), 0) })
+        let wait = || sys::checked(unsafe { libc::waitpid(self.process, ptr::null_mut(), 0) });
+        while let Err(error) = wait()
             && error.kind() == io::ErrorKind::Interrupted
         {}
     }
