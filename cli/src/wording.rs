@@ -37,6 +37,9 @@ pub(crate) fn advice(error: &Error) -> Option<&'static str> {
         Error::StreamTooLongToLoop => "for --loop, save it to a file first",
         Error::NoIpAddress(_) | Error::NoAddressOfFamily(_) => "add one to it, or give --address",
         Error::MtuTooLarge { .. } => "raise that, or lower --mtu",
+        Error::UnknownSpeed(_) => "give --link-speed",
+        Error::NoMemoryForRegion(_) => "lower --region-size",
+        Error::FileExceedsRegion { .. } => "raise --region-size, or leave it out",
         Error::Thread(_) => "lower --threads",
         Error::SendOnly(_) => "name a port that receives its frames with --peer",
         Error::NoFramesOnMad => {

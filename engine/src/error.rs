@@ -155,6 +155,21 @@ pub enum Error {
         /// Its MTU.
         has: u32,
     },
+    /// The port of this name does not tell the speed that pauses and congestion control need.
+    #[error("{0} does not tell its speed")]
+    UnknownSpeed(String),
+    /// A region of this many bytes cannot be had.
+    #[error("there is no memory for a region of {0} bytes")]
+    NoMemoryForRegion(usize),
+    /// A file does not fit the region that it is to fill.
+    #[error("{name} has more than the region's {size} bytes")]
+    #[non_exhaustive]
+    FileExceedsRegion {
+        /// The file.
+        name: String,
+        /// The region's size.
+        size: usize,
+    },
     /// The port of this name was to receive frames, and cannot.
     #[error("{0} only sends")]
     SendOnly(String),

@@ -63,6 +63,14 @@ impl Path {
         }
     }
 
+    /// Makes its frames ECN-capable in this DSCP. In a VLAN, their priority is the DSCP's upper
+    /// three bits.
+    pub fn set_class(&mut self, dscp: u8, vlan: Option<u16>) {
+        const ECN_CAPABLE: u8 = 2;
+        (self.vlan, self.traffic_class) = (vlan, dscp << 2 | ECN_CAPABLE);
+        self.sl = vlan.map_or(0, |_| dscp >> 3);
+    }
+
     /// The way back to the sender of `packet`, in its VLAN, class and partition; `None` if it is
     /// not RDMA.
     pub fn reverse_of(packet: &Packet<'_>) -> Option<Self> {

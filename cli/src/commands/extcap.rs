@@ -39,7 +39,7 @@ enum Action {
     Uninstall,
 }
 
-/// What Wireshark asks, and the options that [`OPTIONS`] offers it.
+/// What Wireshark asks, and the options that `extcap::options` offers it.
 #[derive(clap::Parser)]
 #[command(name = "ibraw extcap --", no_binary_name = true)]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
@@ -73,25 +73,6 @@ struct Call {
     #[command(flatten)]
     sniff: SniffFlags,
 }
-
-/// The routes that have an option, and the option in Wireshark's words. A plain interface is `eth`.
-#[cfg(target_os = "linux")]
-const OPTIONS: &[(&str, &str)] = &[
-    ("eth raw", "{call=--all}{display=All traffic, not only RoCE, PFC and PAUSE}{type=boolflag}"),
-    ("eth raw sniff ud mad", "{call=--snaplen}{display=Bytes kept of each frame}{type=string}"),
-    ("eth raw sniff ud", "{call=--ring-size}{display=Ring size, such as 64M}{type=string}"),
-    (
-        "sniff",
-        "{call=--allow-firmware-command}{display=Allow the firmware command}{type=boolflag}\
-         {tooltip=From ConnectX-4 on, capturing writes to the card's configuration space}",
-    ),
-    ("ud", "{call=--ud-qkey}{display=Q_Key}{type=string}"),
-    ("ud", "{call=--ud-pkey}{display=P_Key}{type=string}"),
-    ("ud", "{call=--ud-join}{display=Multicast group: an address, or MGID,MLID}{type=string}"),
-    ("mad", "{call=--class}{display=Classes, such as sa,0x31}{type=string}{required=true}"),
-    ("mad", "{call=--method}{display=Methods, such as trap,report}{type=string}"),
-    ("mad", "{call=--oui}{display=Vendor of the classes 0x30 to 0x4f}{type=string}"),
-];
 
 #[cfg(target_os = "linux")]
 pub(crate) fn run(args: Args) -> Result<Outcome> {
@@ -135,53 +116,27 @@ impl Call {
         let name = extcap::port(interface)?;
         let text = self.extcap_capture_filter.as_deref().filter(|text| !text.trim().is_empty());
         let filter = crate::flags::filter("the capture filter", text);
-        if let Some(fifo) = self.fifo.as_ref().filter(|_| self.capture) {
-            return self.capture(&name, filter, fifo);
-        }
-        if self.extcap_dlts {
-            return stdout(extcap::link_types(&name));
-        }
-        if !self.extcap_config {
+        match &self.fifo {
+            Some(fifo) if self.capture => {
+                let pipe = extcap::Pipe::open(fifo)?;
+                crate::stop::catch_signals()?;
+                let ended = pipe.capture(&name, &self.options(), filter?, crate::job());
+                crate::report::unless_closed_pipe(ended.map_err(Into::into))
+            }
+            _ if self.extcap_dlts => stdout(extcap::link_types(&name)),
+            _ if self.extcap_config => stdout(&extcap::options(&name)),
             // Wireshark checks a filter as it is typed, and takes any output as the complaint.
-            return filter.map(drop).or_else(|error| stdout(&format!("{error}\n")));
+            _ => filter.map(drop).or_else(|error| stdout(&format!("{error}\n"))),
         }
-        let name = name.to_string();
-        let route = name.split_once(':').map_or("eth", |(route, _)| route);
-        let offered = OPTIONS.iter().filter(|(routes, _)| routes.split(' ').any(|it| it == route));
-        let lines = offered
-            .enumerate()
-            .map(|(number, (_, option))| format!("arg {{number={number}}}{option}\n"));
-        stdout(&lines.collect::<String>())
     }
 
-    /// Wireshark shows all of standard error as an error, so only failures and losses go there.
-    fn capture(
-        &self,
-        name: &ibraw_rawqp::PortName,
-        filter: Result<Option<ibraw_packets::Filter>>,
-        fifo: &std::path::Path,
-    ) -> Result<()> {
-        use ibraw_engine::{Job, Recorder, capture::Capture};
-
-        // Wireshark waits until the pipe has been opened, even if we fail.
-        let _pipe = std::fs::File::options().append(true).open(fifo)?;
-        crate::stop::catch_signals()?;
+    fn options(&self) -> ibraw_rawqp::Options {
         let mut options = ibraw_rawqp::Options::monitor();
         (options.all_traffic, options.ring_bytes) = (self.all, self.ring_size);
         options.snaplen = self.snaplen.filter(|&len| len > 0);
         self.mad.apply(&mut options);
         self.ud.apply(&mut options);
         self.sniff.apply(&mut options);
-        let (mut capture, job) = (Capture::default(), Job::new().with_stop(crate::stop::token()));
-        (capture.filter, capture.snaplen) = (filter?, options.snaplen);
-        let mut port = ibraw_rawqp::open(name, &options)?;
-        let captured = capture.run(port.as_mut(), Some(Recorder::new(fifo, &job)?), None, &job)?;
-        if let Some(dropped @ 1..) = captured.dropped {
-            crate::report::warning(format_args!(
-                "{name} dropped {dropped} frames; a larger ring helps"
-            ));
-        }
-        let outcome = captured.cut_short.map_or(Ok(()), |error| Err(error.into()));
-        crate::report::unless_closed_pipe(outcome)
+        options
     }
 }

@@ -7,16 +7,16 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use clap::ValueEnum;
-use ibraw_engine::load::{Loader, Report, parse_start_time};
+use ibraw_engine::load::{LinkFit, Loader, Report, parse_start_time};
 use ibraw_engine::respond::Station;
 use ibraw_engine::{Error, FileKind, OutputFile, Recorder};
 use ibraw_packets::language::Rate;
 use ibraw_packets::{Mac, Route, Timestamp, Wire};
+use ibraw_peer::Path;
 use ibraw_peer::load::{Load, LoadConfig, Workload};
-use ibraw_peer::{DcqcnSettings, Path};
 use ibraw_rawqp::PortName;
 
-use super::respond::{QpType, faults};
+use super::respond::{QpType, faults, tell_seed};
 use crate::stdout::{self, OtherWork, Stdout};
 use crate::{Outcome, flags, job, report, stop, wording};
 
@@ -203,7 +203,10 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     }
 
     let mut station = Station::open(&args.interface, args.address.as_slice())?;
-    args.fit(&station, &mut config)?;
+    let mut fit = LinkFit::default();
+    (fit.largest_mtu, fit.speed) = (args.mtu.is_none() && args.qp.is_none(), args.link_speed);
+    (fit.obeys_pauses, fit.dcqcn) = (args.pfc, args.cc == Control::Dcqcn);
+    fit.apply(&station, &mut config)?;
     let (report, ended) = match station.address(&mut config.path) {
         Err(error @ Error::NoNeighbour { .. }) => {
             (Report::failed(config, error.to_string()), Ok(()))
@@ -214,13 +217,8 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
             recorder.map_or(Ok(()), |recorder| loader.record(recorder))?;
             plot.iter().for_each(|_| loader.plot());
             stop::catch_signals()?;
-            if args.seed.is_none() && args.faults.iter().any(|fault| fault.contains('%')) {
-                report::status(format_args!("--seed {seed} repeats these faults"));
-            }
-            let ran = loader.run();
-            let (mut report, finished) = loader.finish();
-            report.failure = report.failure.or(ran.as_ref().err().map(Error::with_causes));
-            (report, ran.and(finished))
+            tell_seed(&args.faults, args.seed, seed);
+            loader.run_and_finish()
         }
     };
 
@@ -251,11 +249,9 @@ fn bit_rate(text: &str) -> Result<u64> {
 
 impl Args {
     fn config(&self) -> LoadConfig {
-        const ECN_CAPABLE: u8 = 2;
         let mut path = Path::new(Wire::Roce2, &Route::default());
         (path.remote_ip, path.remote_mac) = (Some(self.peer.to_canonical()), self.peer_mac);
-        (path.vlan, path.traffic_class) = (self.vlan, self.dscp << 2 | ECN_CAPABLE);
-        path.sl = self.vlan.map_or(0, |_| self.dscp >> 3);
+        path.set_class(self.dscp, self.vlan);
         let workload = match self.operation {
             Operation::Write => Workload::Write,
             Operation::Read => Workload::Read,
@@ -281,24 +277,5 @@ impl Args {
         (qp.ack_timeout, qp.retries) = (self.ack_timeout.or(qp.ack_timeout), self.retries);
         (qp.qkey, qp.window) = (self.qkey.unwrap_or(qp.qkey), self.window.unwrap_or(qp.window));
         config
-    }
-
-    /// Adds what depends on the interface.
-    fn fit(&self, station: &Station, config: &mut LoadConfig) -> Result<()> {
-        if self.mtu.is_none() && self.qp.is_none() {
-            config.qp.mtu = station.largest_mtu().unwrap_or(config.qp.mtu);
-        }
-        station.check_mtu(config.qp.mtu)?;
-        let unknown = || anyhow!("{} does not tell its speed; give --link-speed", self.interface);
-        let speed = || self.link_speed.or_else(|| station.speed()).ok_or_else(unknown);
-        config.obey_pauses = self.pfc.then(speed).transpose()?;
-        config.dcqcn = match self.rate {
-            _ if self.cc == Control::None => None,
-            Some(Rate::Bits(rate)) => {
-                Some(DcqcnSettings::new(speed().unwrap_or(u64::MAX).min(rate as u64)))
-            }
-            _ => Some(DcqcnSettings::new(speed()?)),
-        };
-        Ok(())
     }
 }

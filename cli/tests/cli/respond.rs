@@ -27,7 +27,7 @@ fn mistakes_are_named_with_their_fix() {
         (format!("{CM} --load none.bin"), &["cannot read none.bin"]),
         (
             format!("{CM} --load five.bin --region-size 4"),
-            &["five.bin", "4 bytes of --region-size"],
+            &["five.bin", "4 bytes", "raise --region-size"],
         ),
         (format!("{CM} --save a.pcap -w a.pcap"), &["both name a.pcap"]),
         (format!("{CM} --fault nak@1"), &["nak:remote-access"]),

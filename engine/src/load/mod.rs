@@ -1,5 +1,6 @@
 //! Loads a responder: a [`Load`] on a port, with faults, a recording and a plot.
 
+mod fit;
 mod report;
 
 use std::time::Duration;
@@ -10,6 +11,7 @@ use ibraw_packets::{Batch, Packet, Participant, Record, Timestamp};
 use ibraw_peer::load::{Load, LoadConfig, Phase, Summary};
 use ibraw_peer::{Cause, Outcome};
 
+pub use self::fit::LinkFit;
 pub use self::report::{Progress, Report};
 use crate::print::counted;
 use crate::respond::{Endpoint, Interface, ResponderFaults, Station};
@@ -156,6 +158,14 @@ impl Loader {
         }
         self.driver.act(|client, now, out| client.act(now, out, Load::abort))?;
         self.driver.wind_down(DRAIN_TIME, |client, _| client.load().is_done()).map(drop)
+    }
+
+    /// [`Self::run`], then [`Self::finish`]. A port's failure is in the report too.
+    pub fn run_and_finish(mut self) -> (Report, Result<()>) {
+        let ran = self.run();
+        let (mut report, finished) = self.finish();
+        report.failure = report.failure.or(ran.as_ref().err().map(Error::with_causes));
+        (report, ran.and(finished))
     }
 
     /// Closes the recording. The report comes back even if that fails.

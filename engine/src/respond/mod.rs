@@ -2,26 +2,30 @@
 
 mod endpoint;
 mod faults;
+mod region;
 mod station;
+mod words;
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::time::Duration;
 
-use ibraw_packets::headers::Transport;
 use ibraw_packets::{Batch, Packet, Participant, Record, Timestamp};
-use ibraw_peer::{Cause, Outcome, Path, Peer};
+use ibraw_peer::{Cause, Outcome, Peer};
 
 pub(crate) use self::endpoint::Endpoint;
 pub use self::faults::ResponderFaults;
+pub use self::region::region_bytes;
 pub(crate) use self::station::Interface;
 pub use self::station::Station;
+pub(crate) use self::words::describe;
+pub use self::words::greeting;
+use crate::print::counted;
 use crate::{Driver, Event, Job, Recorder, Result};
 
 /// How long the DREQs at the end wait for their DREPs.
 const DISCONNECT_WAIT: Duration = Duration::from_millis(500);
 
-/// What a [`Responder`] has done.
+/// What a [`Responder`] has done. It prints as the closing report.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Served {
@@ -162,37 +166,13 @@ impl Server {
         let (mut responder, traffic, closed) = self.driver.finish();
         let Responder { endpoint, job, totals, .. } = &mut responder;
         (totals.sent, totals.lost) = (traffic.sent, traffic.dropped);
+        if let Some(lost @ 1..) = traffic.dropped {
+            job.emit(Event::Warning(&format!(
+                "the port lost {} on arrival",
+                counted(lost, "frame")
+            )));
+        }
         let applied = endpoint.report(job);
         (responder, applied.and(closed))
-    }
-}
-
-/// Words an event of the peer.
-pub(crate) fn describe(event: &ibraw_peer::Event, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-    use ibraw_peer::Event::{Accepted, Ended, Failed, Rejected};
-
-    let requester = |path: &Path| match path.remote_ip {
-        Some(address) => address.to_string(),
-        None => format!("LID {}", path.remote_lid.unwrap_or(0)),
-    };
-    match event {
-        Accepted(it) => write!(
-            out,
-            "QP {:#x}: accepted {} QP {:#x} of {}; MTU {}, expecting PSN {}, sending from PSN {}",
-            it.local_qpn,
-            if it.transport == Transport::Uc { "UC" } else { "RC" },
-            it.remote_qpn,
-            requester(&it.path),
-            it.mtu,
-            it.expected_psn,
-            it.send_psn,
-        ),
-        Rejected { path, reason } => write!(out, "rejected a REQ of {}: {reason}", requester(path)),
-        Ended { qpn, ending } => write!(out, "QP {qpn:#x}: {ending}"),
-        Failed { qpn, failure: failure @ ibraw_peer::Failure::NotRping } => {
-            write!(out, "QP {qpn:#x}: {failure}")
-        }
-        Failed { qpn, failure } => write!(out, "QP {qpn:#x}: in the error state: {failure}"),
-        other => write!(out, "{other:?}"),
     }
 }

@@ -1,6 +1,5 @@
 //! `ibraw respond`.
 
-mod log;
 mod memory;
 
 use std::net::IpAddr;
@@ -9,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use ibraw_engine::Recorder;
-use ibraw_engine::respond::{Responder, ResponderFaults, Server, Station};
+use ibraw_engine::respond::{Responder, ResponderFaults, Server, Station, greeting};
 use ibraw_packets::headers::Transport;
 use ibraw_peer::{Config, Peer, QpSettings, RPING_PORT, ResumedRead};
 use ibraw_rawqp::PortName;
@@ -181,20 +180,18 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
 
     let station = Station::open(&args.port, &args.addresses)?;
     station.fit(&mut config)?;
-    let greeting = log::greeting(&args.port, &config);
+    let greeting = greeting(&args.port, &config);
     let mut server = Server::new(station, Responder::new(Peer::new(config)?, faults, job()));
     recorder.map_or(Ok(()), |recorder| server.record(recorder))?;
     stop::catch_signals()?;
     report::status(greeting);
-    if args.seed.is_none() && args.faults.iter().any(|fault| fault.contains('%')) {
-        report::status(format_args!("--seed {seed} repeats these faults"));
-    }
+    tell_seed(&args.faults, args.seed, seed);
 
     // The region and the recording are kept even if the port fails.
     let served = server.serve(args.duration, args.connections);
     let (responder, finished) = server.finish();
     let saved = destination.map_or(Ok(()), |file| file.save(&responder.peer().region().bytes));
-    log::totals(responder.totals());
+    report::status(responder.totals());
     served.and(saved).and(finished)?;
     Ok(Outcome::Done)
 }
@@ -205,6 +202,12 @@ pub(super) fn faults(texts: &[String], seed: u64, rnr_timer: u8) -> Result<Respo
         faults.add(text).map_err(|error| Located::in_flag(error, "--fault", text))?;
     }
     Ok(faults)
+}
+
+pub(super) fn tell_seed(faults: &[String], given: Option<u64>, seed: u64) {
+    if given.is_none() && faults.iter().any(|fault| fault.contains('%')) {
+        report::status(format_args!("--seed {seed} repeats these faults"));
+    }
 }
 
 impl Args {

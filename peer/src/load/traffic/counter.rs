@@ -1,6 +1,6 @@
 //! A word of the peer's memory that atomics count up, and the proof that they did.
 
-use super::Problem;
+use crate::load::Problem;
 
 #[derive(Debug, Default)]
 pub(super) struct Counter {
