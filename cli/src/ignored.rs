@@ -61,6 +61,9 @@ impl Given<'_> {
             ("run", "junit" | "write" | "seed" | "within" | "silence") if route.is_none() => {
                 "when no script is run"
             }
+            ("run", "supports" | "lacks" | "reset" | "peek") if route.is_none() => {
+                "when no script is run"
+            }
             ("run", "var") if self.has("list") || self.has("export") => "when no script is run",
             ("run", "skip") if self.has("export") => "on --export, which writes every case",
             ("respond", "send-psn" | "ack-timeout") if !self.has("echo") => "without --echo",

@@ -14,6 +14,7 @@
 //! | Compare two captures | [`Comparison`] |
 //! | Answer a requester | [`respond`] |
 //! | Load a responder, and verify the data | [`load`] |
+//! | Run scripts, with a reset before each | [`run`] |
 //! | Run any [`Participant`](ibraw_packets::Participant) on a port | [`Driver`], [`FaultStage`], [`Faulty`] |
 //! | Find out what a port does to frames | [`selftest`] |
 //! | Write a report without destroying another file | [`OutputFile`], [`junit`] |
@@ -46,6 +47,7 @@ pub mod print;
 mod recording_port;
 pub mod replay;
 pub mod respond;
+pub mod run;
 pub mod selftest;
 mod send;
 

@@ -10,7 +10,7 @@ use ibraw_packets::{
 
 use crate::host::{Host, Network};
 use crate::interpreter::{Interpreter, Progress};
-use crate::{Connection, Error, Received, Script};
+use crate::{Capabilities, Connection, Error, Received, Script};
 
 /// The most batches of frames that one call sends. More wait for the next call.
 const TURNS_PER_CALL: usize = 16;
@@ -113,6 +113,14 @@ impl Conversation {
         self
     }
 
+    /// Says what the device can do. A script that needs more ends with
+    /// [`ErrorKind::Skipped`](crate::ErrorKind::Skipped).
+    #[must_use]
+    pub fn with_capabilities(mut self, capabilities: Capabilities) -> Self {
+        self.interpreter.scope.capabilities = capabilities;
+        self
+    }
+
     /// Lets `payload=file:PATH` work: `open` gives the file's contents, or says why it cannot.
     #[must_use]
     pub fn with_payload_files(
@@ -175,6 +183,20 @@ impl Conversation {
     pub fn close(&mut self) {
         self.interpreter.start(Default::default());
         (self.outcome, self.is_about_to_close) = (None, true);
+    }
+
+    /// The address and length of the device's memory that a `peek` waits for. If the device has
+    /// that capability, ask after each call, and [give](Self::give_memory) the bytes before the
+    /// next [`Participant::advance`].
+    pub fn wanted_memory(&mut self) -> Option<(u64, usize)> {
+        self.interpreter.open_peek().map(|peek| (peek.address, peek.length))
+    }
+
+    /// Answers [`Self::wanted_memory`].
+    pub fn give_memory(&mut self, bytes: &[u8]) {
+        if let Some(peek) = self.interpreter.open_peek() {
+            peek.answer = Some(Ok(bytes.to_vec()));
+        }
     }
 
     /// Whether what was started has not ended yet.

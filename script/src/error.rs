@@ -20,6 +20,8 @@ pub enum ErrorKind {
     Port,
     /// A file cannot be written.
     File,
+    /// Nobody's: the script does not apply to this device. The message says why.
+    Skipped,
 }
 
 /// A line of a script, or the text given to a method of [`Session`](crate::Session).

@@ -25,6 +25,7 @@ use crate::handshake::{Negotiation, Role};
 use crate::host::Host;
 use crate::inbox::{Arrival, Inbox, overflow};
 use crate::pattern::Pattern;
+use crate::peek::Peek;
 use crate::scope::Scope;
 use crate::script::{Step, Steps};
 use crate::send::Transmission;
@@ -88,6 +89,7 @@ pub(crate) enum Task {
     Expect(Expectation),
     Silence(Silence),
     Negotiate(Negotiation),
+    Peek(Peek),
     Pause,
 }
 
@@ -117,6 +119,14 @@ impl Interpreter {
 
     pub(crate) fn is_sending(&self) -> bool {
         self.waiting.as_ref().is_some_and(|it| matches!(it.activity.task, Task::Send(_)))
+    }
+
+    /// The `peek` that waits for its bytes.
+    pub(crate) fn open_peek(&mut self) -> Option<&mut Peek> {
+        match &mut self.waiting.as_mut()?.activity.task {
+            Task::Peek(peek) if peek.answer.is_none() => Some(peek),
+            _ => None,
+        }
     }
 
     /// When [`Self::run`] or [`Self::run_handshakes`] next has something to do.
@@ -230,6 +240,7 @@ impl Interpreter {
             Task::Expect(expectation) => self.resume_expectation(expectation, has_expired, host)?,
             Task::Silence(silence) => self.resume_silence(silence, has_expired)?,
             Task::Negotiate(negotiation) => self.negotiate(negotiation, has_expired, host)?,
+            Task::Peek(peek) => self.resume_peek(peek, has_expired)?,
             Task::Pause if has_expired => Progress::Done,
             Task::Pause => Progress::Waiting,
         };
@@ -268,7 +279,9 @@ impl Interpreter {
         let expansion = match step.verb {
             Verb::Assert => return self.assert(step.arguments()).map_err(|it| step.blame(it)),
             Verb::If => return self.branch(&step),
-            Verb::Print => Expansion::printable(step.arguments(), &mut self.scope),
+            Verb::Print | Verb::Skip | Verb::Fail => {
+                Expansion::printable(step.arguments(), &mut self.scope)
+            }
             _ => Expansion::new(step.arguments(), &mut self.scope),
         };
         let expansion = expansion.map_err(|error| step.blame(error))?;
@@ -310,6 +323,10 @@ impl Interpreter {
             Verb::Connect => return self.begin_handshake(text, Role::Connect, host, out).map(Some),
             Verb::Accept => return self.begin_handshake(text, Role::Accept, host, out).map(Some),
             Verb::Disconnect => return self.begin_disconnect(text, out).map(Some),
+            Verb::Peek => return self.begin_peek(text).map(Some),
+            Verb::Need => self.scope.capabilities.require(text)?,
+            Verb::Skip => return Err(Error::new(ErrorKind::Skipped, text)),
+            Verb::Fail => return Err(Error::new(ErrorKind::Failed, text)),
             Verb::Ignore => self.ignore(text, host)?,
             Verb::Default => self.set_defaults(text)?,
             Verb::Let => words(text).try_for_each(|word| self.scope.define(word, line))?,

@@ -6,6 +6,7 @@
 //! | Run a script with no port and no clock, as in a simulation | [`Conversation`] |
 //! | Read and check a script, or several | [`Script`], [`TestPlan`] |
 //! | Choose, read and export the built-in cases | [`suite`] |
+//! | Skip the cases that a device cannot run | [`Capabilities`] |
 //!
 //! ```
 //! use ibraw_script::prelude::*;
@@ -23,6 +24,7 @@
 //! # Ok::<(), ibraw_script::Error>(())
 //! ```
 
+mod capability;
 mod connection;
 mod conversation;
 mod error;
@@ -36,6 +38,7 @@ mod inputs;
 mod interpreter;
 pub mod limits;
 mod pattern;
+mod peek;
 mod plan;
 mod received;
 mod scope;
@@ -46,6 +49,7 @@ mod statement;
 pub mod suite;
 mod value;
 
+pub use capability::Capabilities;
 pub use connection::{CONNECTION_VARIABLES, Connection};
 pub use conversation::Conversation;
 pub use error::{Error, ErrorKind, Line};

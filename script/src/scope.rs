@@ -12,7 +12,7 @@ use crate::expand::Expansion;
 use crate::limits::MAX_VARIABLES;
 use crate::statement::split_assignment;
 use crate::value::{RESERVED, Value, parse_bytes, parse_name};
-use crate::{Error, Received};
+use crate::{Capabilities, Error, Received};
 
 /// How long an expected frame may take, unless a script says otherwise.
 pub const DEFAULT_WITHIN: Duration = Duration::from_secs(2);
@@ -28,6 +28,7 @@ pub(crate) struct Scope {
     pub(crate) connections: Connections,
     /// What the latest expectation took.
     pub(crate) last: Option<Received>,
+    pub(crate) capabilities: Capabilities,
     pub(crate) within: Duration,
     pub(crate) silence: Duration,
     /// The first time that the conversation was told, from which `$time` counts.
@@ -43,6 +44,7 @@ impl Default for Scope {
             variables: BTreeMap::new(),
             connections: Connections::default(),
             last: None,
+            capabilities: Capabilities::default(),
             within: DEFAULT_WITHIN,
             silence: DEFAULT_SILENCE,
             started: None,
@@ -79,7 +81,10 @@ impl Scope {
             (_, "arrival") => nanos(self.received(place)?.time().since(self.started())),
             (_, "kind") => Value::Text(self.received(place)?.kind().to_string()),
             (_, "payload_len") => Value::Number(self.received(place)?.payload().len() as i128),
-            _ => return Err(self.unset(place)),
+            _ => {
+                let has = self.capabilities.variable(&name).ok_or_else(|| self.unset(place))?;
+                Value::Number(has.into())
+            }
         })
     }
 

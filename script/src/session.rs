@@ -14,7 +14,7 @@ use crate::host::{Host, Network};
 use crate::interpreter::{Interpreter, Progress};
 use crate::script::Step;
 use crate::statement::Verb;
-use crate::{Connection, Error, Received, Script};
+use crate::{Capabilities, Connection, Error, Received, Script};
 
 /// The blocking form of a [`Conversation`](crate::Conversation), on a port.
 ///
@@ -24,8 +24,10 @@ pub struct Session<'a> {
     interpreter: Interpreter,
     surroundings: Surroundings<'a>,
     clock: Box<dyn FnMut() -> Timestamp + 'a>,
+    memory: Option<Box<MemoryReader<'a>>>,
 }
 
+type MemoryReader<'a> = dyn FnMut(u64, usize) -> Result<Vec<u8>, String> + 'a;
 type Opener<'a> = dyn FnMut(&str) -> Result<Payload<'static>, String> + 'a;
 
 struct Surroundings<'a> {
@@ -91,6 +93,7 @@ impl<'a> Session<'a> {
                 print: Box::new(|text| println!("{text}")),
             },
             clock: Box::new(move || start.after(since.elapsed())),
+            memory: None,
         };
         session.with_seed(start.0)
     }
@@ -114,6 +117,20 @@ impl<'a> Session<'a> {
     pub fn with_times(mut self, within: Duration, silence: Duration) -> Self {
         (self.interpreter.scope.within, self.interpreter.scope.silence) = (within, silence);
         self
+    }
+
+    /// Says what the device can do. A script that needs more ends with
+    /// [`ErrorKind::Skipped`](crate::ErrorKind::Skipped).
+    #[must_use]
+    pub fn with_capabilities(mut self, capabilities: Capabilities) -> Self {
+        self.interpreter.scope.capabilities = capabilities;
+        self
+    }
+
+    /// Lets `peek` work: `read` gives the device's bytes at an address, or says why it cannot.
+    #[must_use]
+    pub fn with_memory(self, read: impl FnMut(u64, usize) -> Result<Vec<u8>, String> + 'a) -> Self {
+        Self { memory: Some(Box::new(read)), ..self }
     }
 
     /// Lets `payload=file:PATH` work: `open` gives the file's contents, or says why it cannot.
@@ -271,6 +288,9 @@ impl<'a> Session<'a> {
             let sent = self.send_frames(&frames);
             if progress? == Progress::Done {
                 return sent;
+            }
+            if let (Some(peek), Some(read)) = (self.interpreter.open_peek(), &mut self.memory) {
+                peek.answer = Some(read(peek.address, peek.length));
             }
             let heard = sent.and_then(|()| self.listen());
             heard_until = Some(heard.map_err(|error| self.interpreter.fail(error))?);

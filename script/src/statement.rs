@@ -5,11 +5,13 @@ use ibraw_packets::language::{
 };
 use ibraw_packets::{Diagnostic, Kind, Payload};
 
+use crate::capability::parse_needs;
 use crate::expand::Expansion;
 use crate::expect::after_nothing;
 use crate::expression::Expression;
 use crate::handshake::{ConnectOptions, Role, parse_disconnect};
 use crate::pattern::Pattern;
+use crate::peek::Peek;
 use crate::send::{check_default, parse_frame};
 use crate::value::parse_name;
 
@@ -42,9 +44,13 @@ pub(crate) enum Verb {
     Repeat,
     End,
     Include,
+    Need,
+    Skip,
+    Fail,
+    Peek,
 }
 
-const VERBS: [(&str, Verb); 21] = [
+const VERBS: [(&str, Verb); 25] = [
     ("send", Verb::Send),
     ("expect", Verb::Expect),
     ("await", Verb::Await),
@@ -66,6 +72,10 @@ const VERBS: [(&str, Verb); 21] = [
     ("repeat", Verb::Repeat),
     ("end", Verb::End),
     ("include", Verb::Include),
+    ("need", Verb::Need),
+    ("skip", Verb::Skip),
+    ("fail", Verb::Fail),
+    ("peek", Verb::Peek),
 ];
 
 impl Verb {
@@ -128,6 +138,12 @@ impl Verb {
             (Self::Accept, _) => ConnectOptions::parse(text, Role::Accept, || 0).map(drop),
             (Self::Disconnect, _) => parse_disconnect(text).map(drop),
             (Self::Repeat, _) => parse_repeat(text).map(drop),
+            (Self::Need, _) => parse_needs(text).map(drop),
+            (Self::Peek, _) => Peek::parse(text).map(drop),
+            (Self::Skip | Self::Fail, _) if text.is_empty() => {
+                Err(Word::new(text).error("the reason is missing"))
+            }
+            (Self::Skip | Self::Fail, _) => Ok(()),
             (Self::End, _) => {
                 words(text).try_for_each(|word| Err(word.error("`end` stands alone")))
             }
@@ -150,7 +166,7 @@ impl Verb {
             Self::Let | Self::Option => {
                 return names.map(parse_name).try_for_each(|name| name.map(drop));
             }
-            Self::Print => return Ok(()),
+            Self::Print | Self::Skip | Self::Fail => return Ok(()),
             Self::Include | Self::End => {
                 return Err(Word::new(text).error("this line is read before any variable is set"));
             }

@@ -1,6 +1,8 @@
 //! The conformance suite: scripts that are built in, so that an installed ibraw has them.
 //!
 //! A case needs the variable `peer`, the address of a device that runs `ibraw-target listen`.
+//! Any other device declares its [`Capabilities`](crate::Capabilities), and gives `va`, `rkey` and
+//! `size`; for a QP that is made out of band, also `peer_qpn`, `qpn` and `psn`.
 //!
 //! ```
 //! let cases = ibraw_script::suite::choose(&["rc-psn"], &["rc-psn-wrap"])?;
@@ -69,6 +71,7 @@ const SUPPORT: &[(&str, &str)] = embed! { "":
     "setup/established.ibs" "setup/reply.ibs" "setup/untouched.ibs" "setup/ask.ibs"
     "setup/completes.ibs" "setup/control.ibs" "setup/dial.ibs" "setup/dialled.ibs"
     "setup/memory.ibs" "setup/pending.ibs" "setup/post.ibs" "setup/requester.ibs" "setup/timers.ibs"
+    "setup/holds.ibs" "setup/holds-aside.ibs" "setup/peek.ibs"
 };
 
 /// One case of the suite.

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
-use ibraw_engine::junit::{Junit, Verdict};
-use ibraw_engine::{FileKind, Host, Lines, OutputFile, Recorder, RecordingPort};
-use ibraw_packets::language::Environment;
+use ibraw_engine::junit::Junit;
+use ibraw_engine::run::{Ending, Runner};
+use ibraw_engine::{FileKind, Lines, OutputFile, Recorder, RecordingPort};
 use ibraw_rawqp::{Options, PortName};
 use ibraw_script::limits::MAX_SCRIPT_BYTES;
-use ibraw_script::{Error, ErrorKind, Session, TestCase, TestPlan, suite};
+use ibraw_script::{Capabilities, Error, ErrorKind, TestCase, TestPlan, suite};
 
 use crate::port::mad::{ListenFlags, MadFlags};
 use crate::port::requests::RequestFlags;
@@ -20,8 +20,8 @@ use crate::{Outcome, flags, job, print, stop};
 /// Run scripts that send frames and expect answers, or the conformance suite
 ///
 /// A script's lines start with send, expect, await, ignore, wait, connect, accept, disconnect,
-/// connection, use, on, default, let, option, print, assert, if, else, repeat, end or include.
-/// Each script stops at its first failure.
+/// connection, use, on, default, let, option, print, assert, if, else, repeat, end, include, need,
+/// skip, fail or peek. Each script stops at its first failure.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 #[command(group = clap::ArgGroup::new("job").required(true).args(["port", "dry_run", "list", "export"]))]
@@ -79,6 +79,24 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FOLDER", conflicts_with = "scripts", help_heading = SUITE)]
     export: Option<PathBuf>,
 
+    /// All that the device can do, such as rc,write,read; a script that needs more is skipped
+    /// [default: all that ibraw-target can]
+    #[arg(long, value_name = "LIST", value_parser = capabilities, help_heading = DEVICE)]
+    supports: Option<Capabilities>,
+
+    /// What the device cannot do, such as atomic,ud
+    #[arg(long, value_name = "LIST", value_parser = capabilities, help_heading = DEVICE)]
+    lacks: Vec<Capabilities>,
+
+    /// A shell command to run before each script. It gets $IBRAW_CASE and $IBRAW_SETTINGS, and may
+    /// print variables, such as peer_qpn=0x11 psn=5
+    #[arg(long, value_name = "COMMAND", help_heading = DEVICE)]
+    reset: Option<String>,
+
+    /// A shell command that prints, in hex, the device's $IBRAW_LENGTH bytes at $IBRAW_VA
+    #[arg(long, value_name = "COMMAND", help_heading = DEVICE)]
+    peek: Option<String>,
+
     #[command(flatten)]
     requests: RequestFlags,
 
@@ -93,6 +111,7 @@ pub(crate) struct Args {
 }
 
 const SUITE: &str = "Conformance suite";
+const DEVICE: &str = "The device under test";
 
 const EXAMPLES: &str = "\
 A script:
@@ -112,6 +131,10 @@ fn variable(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
+fn capabilities(list: &str) -> Result<Capabilities, String> {
+    list.parse().map_err(|error: Error| error.to_string())
+}
+
 pub(crate) fn run(args: Args) -> Result<Outcome> {
     if let Some(folder) = &args.export {
         suite::export(folder).map_err(|error| located(&error))?;
@@ -129,6 +152,11 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     for (name, _) in args.variables.iter().filter(|(name, _)| !plan.may_use(name)) {
         report::warning(format_args!("--var {name}: no script names this variable"));
     }
+    let mut runner = args.runner();
+    let gives_qp = args.variables.iter().any(|(name, _)| name == "peer_qpn");
+    if args.suite && gives_qp && runner.capabilities.has("ibraw-target") {
+        report::warning("--var peer_qpn has no effect on ibraw-target; add --supports or --lacks");
+    }
     let Some(name) = &args.port else {
         report::status(format_args!(
             "{} read",
@@ -145,7 +173,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     let _guard =
         matches!(name, PortName::Interface(_)).then(ibraw_rawqp::IcmpGuard::hold).transpose()?;
     stop::catch_signals()?;
-    let outcome = args.run_all(plan.cases(), &mut port, &mut junit);
+    let outcome = args.run_all(&mut runner, plan.cases(), &mut port, &mut junit);
     let reported = junit_file.map_or(Ok(()), |file| file.save(junit.document()));
     // Each frame is already in the file. After an error, one with none would only replace an old one.
     let closed = if outcome.is_ok() { port.finish() } else { Ok(()) };
@@ -183,46 +211,61 @@ impl Args {
         options
     }
 
+    fn runner(&self) -> Runner {
+        let mut runner = Runner::default();
+        (runner.within, runner.silence) = (self.within, self.silence);
+        (runner.variables, runner.seed) = (self.variables.clone(), flags::seed(self.seed));
+        (runner.reset, runner.peek) = (self.reset.clone(), self.peek.clone());
+        runner.capabilities =
+            self.lacks.iter().fold(self.supports.unwrap_or_default(), |all, it| all.without(*it));
+        runner
+    }
+
     fn run_all(
         &self,
+        runner: &mut Runner,
         cases: &[TestCase],
         port: &mut RecordingPort,
         junit: &mut Junit,
     ) -> Result<Outcome> {
-        let (seed, mut passed, mut failed) = (flags::seed(self.seed), 0, 0);
-        for (index, case) in (0..).zip(cases) {
+        let (mut passed, mut failed, mut skipped, mut broken) = (0, 0, 0, 0);
+        let mut last_mistake = String::new();
+        for case @ TestCase { name, .. } in cases {
             let start = Instant::now();
-            let result = self.run_one(case, port, seed.wrapping_add(index));
-            add_case(junit, &case.name, start.elapsed(), &result);
-            match result {
-                Ok(()) => passed += 1,
-                Err(_) if stop::requested() => bail!("interrupted in {}", case.name),
-                Err(error) if error.kind() != ErrorKind::Failed => return Err(located(&error)),
-                Err(ref error) => {
-                    failed += 1;
-                    show_failure(error);
-                }
-            }
-            self.tell(&format!(
-                "{} {}",
-                if result.is_ok() { "ok    " } else { "FAILED" },
-                case.name
-            ))?;
-        }
-        report::status(format_args!("{passed} passed, {failed} failed"));
-        Ok(if failed == 0 { Outcome::Done } else { Outcome::Failed })
-    }
-
-    fn run_one(&self, case: &TestCase, port: &mut RecordingPort, seed: u64) -> Result<(), Error> {
-        let mut session = Session::new(port)
-            .with_seed(seed)
-            .with_times(self.within, self.silence)
-            .with_payload_files(|path| Host::new(None, job()).open(path))
             // A full disk shows again at the script's result.
-            .with_printer(|line| _ = self.tell(line));
-        self.variables.iter().try_for_each(|(name, value)| session.set(name, value))?;
-        let result = session.run(&case.script);
-        result.and(session.close())
+            let ending = runner.run(case, port, job(), |line| _ = self.tell(line))?;
+            ending.report(name, start.elapsed(), junit);
+            let (count, line) = match &ending {
+                Ending::Passed => (&mut passed, format!("ok     {name}")),
+                _ if stop::requested() => bail!("interrupted in {name}"),
+                Ending::Skipped(reason) => (&mut skipped, format!("skip   {name}: {reason}")),
+                Ending::Failed(error) => {
+                    show_failure(error);
+                    (&mut failed, format!("FAILED {name}"))
+                }
+                Ending::Broken(error) if error.kind() == ErrorKind::Port || cases.len() == 1 => {
+                    return Err(located(error));
+                }
+                Ending::Broken(error) => {
+                    // A variable that is missing would be reported for every case.
+                    let mistake = error.diagnostic().to_string();
+                    if std::mem::replace(&mut last_mistake, mistake) != last_mistake {
+                        show_failure(error);
+                    }
+                    (&mut broken, format!("ERROR  {name}"))
+                }
+            };
+            *count += 1;
+            self.tell(&line)?;
+        }
+        let skips = if skipped > 0 { format!(", {skipped} skipped") } else { String::new() };
+        report::status(format_args!("{passed} passed, {failed} failed{skips}"));
+        if broken > 0 {
+            bail!("{} could not be carried out", report::counted(broken, "script"));
+        } else if passed + failed == 0 {
+            bail!("every script was skipped, so nothing was tested");
+        }
+        Ok(if failed == 0 { Outcome::Done } else { Outcome::Failed })
     }
 
     /// A line of the results. They make way for a recording or a report on standard output.
@@ -235,24 +278,12 @@ impl Args {
     }
 }
 
-fn add_case(junit: &mut Junit, name: &str, time: Duration, result: &Result<(), Error>) {
-    let Err(error) = result else { return junit.add(name, time, Verdict::Passed) };
-    let (message, details) = (error.diagnostic().message(), &error.to_string());
-    junit.add(
-        name,
-        time,
-        match error.kind() {
-            ErrorKind::Failed => Verdict::Failed { message, details },
-            _ => Verdict::Error { message, details },
-        },
-    );
-}
-
 fn list(cases: &[suite::Case]) -> Result<()> {
     let mut listing = String::new();
     for case in cases {
         listing.extend([case.name(), "\n"]);
         case.description().for_each(|line| listing.extend(["    ", line, "\n"]));
+        listing.extend(["    Needs: ", &case.script()?.needs().join(" "), "\n"]);
     }
     print::stdout(&listing)
 }

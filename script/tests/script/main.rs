@@ -8,6 +8,7 @@ mod header_files;
 mod inputs;
 mod language;
 mod suite {
+    mod designs;
     mod link;
     mod requesters;
     mod responders;
