@@ -14,9 +14,10 @@ pub(super) type Ones = [u8; MASKED + BLOCK];
 /// What the kernel needs to know of a polynomial.
 #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
 pub(super) struct Polynomial {
-    /// These move a block's two halves one block ahead, and four.
+    /// These move a block's two halves one block ahead, four, and sixteen.
     one_block: [u64; 2],
     four_blocks: [u64; 2],
+    sixteen_blocks: [u64; 2],
     half_block: u64,
     /// The polynomial, and the quotient of x^64 and it.
     barrett: [u64; 2],
@@ -34,6 +35,7 @@ impl Polynomial {
         Self {
             one_block: [power_of_x(reflected, 128 + 32), power_of_x(reflected, 128 - 32)],
             four_blocks: [power_of_x(reflected, 512 + 32), power_of_x(reflected, 512 - 32)],
+            sixteen_blocks: [power_of_x(reflected, 2048 + 32), power_of_x(reflected, 2048 - 32)],
             half_block: power_of_x(reflected, 64),
             barrett: [(reflected as u64) << 1 | 1, quotient],
         }
@@ -105,6 +107,12 @@ mod x86 {
         let rest = blocks.get(masks.len()..).unwrap_or_default();
         sum = if rest.len() < LANES_FROM {
             rest.iter().fold(sum, |sum, block| fold(sum, one_block, load(block)))
+        } else if rest.len() >= wide::FROM && wide::is_available() {
+            #[allow(unsafe_code, reason = "a measured kernel")]
+            // SAFETY: the processor has the features that the function asks for.
+            unsafe {
+                wide::fold_blocks(keys, sum, rest)
+            }
         } else {
             fold_in_lanes(keys, sum, rest)
         };
@@ -154,5 +162,80 @@ mod x86 {
     #[inline]
     fn load(bytes: &[u8]) -> __m128i {
         pod_read_unaligned(&bytes[..BLOCK])
+    }
+
+    /// The same with AVX-512, four blocks to a register.
+    mod wide {
+        use core::arch::x86_64::{
+            __m128i, __m512i, _mm_setzero_si128, _mm512_broadcast_i32x4, _mm512_clmulepi64_epi128,
+            _mm512_extracti32x4_epi32, _mm512_setr_epi64, _mm512_xor_si512, _mm512_zextsi128_si512,
+        };
+
+        use bytemuck::cast;
+
+        use super::{BLOCK, Polynomial};
+
+        /// The fewest blocks that it is quicker for.
+        pub(super) const FROM: usize = 32;
+
+        #[inline]
+        pub(super) fn is_available() -> bool {
+            #[cfg(feature = "std")]
+            return std::is_x86_feature_detected!("avx512f")
+                && std::is_x86_feature_detected!("vpclmulqdq");
+            #[cfg(not(feature = "std"))]
+            cfg!(all(target_feature = "avx512f", target_feature = "vpclmulqdq"))
+        }
+
+        #[target_feature(enable = "pclmulqdq,avx512f,vpclmulqdq")]
+        pub(super) fn fold_blocks(
+            keys: &Polynomial,
+            sum: __m128i,
+            blocks: &[[u8; BLOCK]],
+        ) -> __m128i {
+            let one_block = cast(keys.one_block);
+            let (groups, last_blocks) = blocks.as_chunks::<4>();
+            let (rows, last_groups) = groups.as_chunks::<4>();
+            let mut lanes =
+                [load(&rows[0][0]), load(&rows[0][1]), load(&rows[0][2]), load(&rows[0][3])];
+            let carried = super::fold(sum, one_block, _mm_setzero_si128());
+            lanes[0] = _mm512_xor_si512(lanes[0], _mm512_zextsi128_si512(carried));
+            for row in &rows[1..] {
+                for (lane, group) in lanes.iter_mut().zip(row) {
+                    *lane = fold(*lane, keys.sixteen_blocks, load(group));
+                }
+            }
+            let mut group = lanes[0];
+            for lane in &lanes[1..] {
+                group = fold(group, keys.four_blocks, *lane);
+            }
+            for next in last_groups {
+                group = fold(group, keys.four_blocks, load(next));
+            }
+            let mut sum = _mm512_extracti32x4_epi32::<0>(group);
+            sum = super::fold(sum, one_block, _mm512_extracti32x4_epi32::<1>(group));
+            sum = super::fold(sum, one_block, _mm512_extracti32x4_epi32::<2>(group));
+            sum = super::fold(sum, one_block, _mm512_extracti32x4_epi32::<3>(group));
+            for block in last_blocks {
+                sum = super::fold(sum, one_block, super::load(block));
+            }
+            sum
+        }
+
+        #[inline]
+        #[target_feature(enable = "avx512f,vpclmulqdq")]
+        fn fold(sum: __m512i, distance: [u64; 2], next: __m512i) -> __m512i {
+            let distance = _mm512_broadcast_i32x4(cast(distance));
+            let low = _mm512_clmulepi64_epi128::<0x00>(sum, distance);
+            let high = _mm512_clmulepi64_epi128::<0x11>(sum, distance);
+            _mm512_xor_si512(_mm512_xor_si512(low, next), high)
+        }
+
+        #[inline]
+        #[target_feature(enable = "avx512f")]
+        fn load(group: &[[u8; BLOCK]; 4]) -> __m512i {
+            let [a, b, c, d, e, f, g, h]: [i64; 8] = cast(*group);
+            _mm512_setr_epi64(a, b, c, d, e, f, g, h)
+        }
     }
 }

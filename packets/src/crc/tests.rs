@@ -9,7 +9,7 @@ use crate::random;
 fn portable_and_fast_paths_agree_at_every_length() {
     let framings =
         [(Framing::Lrh, 8), (Framing::Grh, 40), (Framing::Ipv4, 28), (Framing::Ipv6, 48)];
-    for len in (0..700).chain(4090..4200) {
+    for len in (0..1200).chain(4090..4200) {
         let noise: Vec<u8> = (0..len).map(|at| random::at(len, at) as u8).collect();
         assert_eq!(vcrc(&noise), VCRC_TABLE.checksum(&noise), "{len} bytes");
         for (framing, bth) in framings.into_iter().filter(|(_, bth)| bth + Bth::SIZE <= noise.len())
