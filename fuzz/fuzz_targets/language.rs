@@ -12,7 +12,7 @@ fuzz_mutator!(|data: &mut [u8], len: usize, room: usize, seed: u32| {
     mutate(data, len, room, seed, Some(vocabulary::assignment))
 });
 
-/// So few that the generator builds each one in full.
+/// So few that the generator builds each one in full, unless they are long messages.
 const FRAMES: usize = 4;
 /// So many that it takes its fast path if it can.
 const MANY: u64 = 1 << 30;
@@ -21,6 +21,8 @@ fn seeds() -> Vec<Vec<u8>> {
     let sweeps = catalogue::CARRIERS.iter().flat_map(|carrier| {
         [
             format!("rc-write-only bth.psn=random reth.va=0..4096+64 payload=count:33 {carrier}"),
+            format!("rc-write mtu=256 bth.se=0,1 payload=count:600 {carrier}"),
+            format!("rc-send ip.src=random ip.ttl=1..9 eth.src=random {carrier}"),
             format!("rc-send bth.dest_qp=1,5,9..12 payload=random:70 {carrier}"),
         ]
     });
@@ -52,9 +54,14 @@ fn check(text: &str) {
 }
 
 fn first_frames(spec: &Spec, count: u64) -> Result<Batch, Diagnostic> {
-    let mut batch = Batch::new();
-    spec.generator(Some(count), 1, &mut Offline)?.fill(&mut batch, FRAMES, &mut Offline)?;
-    Ok(batch)
+    let mut generator = spec.generator(Some(count), 1, &mut Offline)?;
+    let (mut frames, mut batch) = (Batch::new(), Batch::new());
+    // From the second on, the fast path patches a frame that it has patched before.
+    for _ in 0..FRAMES {
+        generator.refill(&mut batch, 1, &mut Offline)?;
+        frames.extend(batch.iter());
+    }
+    Ok(frames)
 }
 
 fn check_flags(text: &str) {

@@ -28,8 +28,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for _ in 0..FRAMES / BATCH_FRAMES / TURN_BATCHES {
         let start = Instant::now();
         for _ in 0..TURN_BATCHES {
-            batch.clear();
-            generator.fill(&mut batch, BATCH_FRAMES, &mut Offline)?;
+            generator.refill(&mut batch, BATCH_FRAMES, &mut Offline)?;
             black_box(&batch);
         }
         let middle = Instant::now();

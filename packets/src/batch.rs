@@ -1,4 +1,6 @@
-//! Frames stored back to back, so that stages hand over many at once.
+//! Frames stored in one buffer, so that stages hand over many at once.
+
+use core::ops::Range;
 
 use crate::Record;
 
@@ -7,6 +9,18 @@ use crate::Record;
 pub struct Batch {
     bytes: Vec<u8>,
     entries: Vec<Entry>,
+    /// The bytes of an adopted buffer that belong to no frame.
+    gaps: usize,
+    stamp: Option<Stamp>,
+}
+
+/// Says that a batch starts with `count` frames as a stencil made them, from packet `first` of a
+/// message on. That holds until frames are removed, since their bytes cannot be changed.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stamp {
+    pub(crate) stencil: u64,
+    pub(crate) first: u64,
+    pub(crate) count: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -50,13 +64,8 @@ impl Batch {
         &mut self.bytes[start..]
     }
 
-    /// Appends `count` copies of a record that is not empty, and returns them for patching.
-    #[inline]
-    pub(crate) fn push_copies(
-        &mut self,
-        record: Record<'_>,
-        count: usize,
-    ) -> impl Iterator<Item = &mut [u8]> {
+    /// Appends `count` copies of a record that is not empty.
+    pub(crate) fn push_copies(&mut self, record: Record<'_>, count: usize) {
         /// Few long copies beat many short ones, while their source stays in the first-level cache.
         const SOURCE_BYTES: usize = 16 << 10;
         let (start, len) = (self.bytes.len(), record.bytes.len());
@@ -69,7 +78,57 @@ impl Batch {
         let record = Record { bytes: &[], ..record };
         let starts = (0..count).map(|copy| start + copy * len);
         self.entries.extend(starts.map(|start| Entry { start, end: start + len, record }));
-        self.bytes[start..].chunks_exact_mut(len)
+    }
+
+    /// The bytes of the frames from number `first` on, which lie back to back, for patching.
+    #[inline]
+    pub(crate) fn frames_mut(&mut self, first: usize) -> impl Iterator<Item = &mut [u8]> {
+        let entries = &self.entries[first..];
+        let mut rest = &mut self.bytes[entries.first().map_or(0, |entry| entry.start)..];
+        entries.iter().map_while(move |entry| rest.split_off_mut(..entry.end - entry.start))
+    }
+
+    /// Keeps the first `len` frames, which lie back to back.
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.entries.truncate(len);
+        self.bytes.truncate(self.entries.last().map_or(0, |entry| entry.end));
+        (self.gaps, self.stamp) = (0, None);
+    }
+
+    pub(crate) fn stamp(&self) -> Option<Stamp> {
+        self.stamp
+    }
+
+    pub(crate) fn set_stamp(&mut self, stamp: Stamp) {
+        self.stamp = Some(stamp);
+    }
+
+    /// Replaces the frames with some that already lie in `buffer`, and copies none. Each is given
+    /// as its place there, and a record whose bytes are ignored.
+    ///
+    /// # Panics
+    ///
+    /// If a place is outside the buffer, or starts before the end of the one before it.
+    pub fn adopt(
+        &mut self,
+        buffer: Vec<u8>,
+        frames: impl IntoIterator<Item = (Range<usize>, Record<'static>)>,
+    ) {
+        self.clear();
+        let (mut used, mut last_end) = (0, 0);
+        self.entries.extend(frames.into_iter().map(|(Range { start, end }, record)| {
+            assert!(last_end <= start && start <= end && end <= buffer.len(), "a frame is astray");
+            (used, last_end) = (used + (end - start), end);
+            Entry { start, end, record }
+        }));
+        (self.gaps, self.bytes) = (buffer.len() - used, buffer);
+    }
+
+    /// Removes every frame, and gives back the buffer as it is, for another [`Self::adopt`].
+    pub fn take_buffer(&mut self) -> Vec<u8> {
+        let buffer = core::mem::take(&mut self.bytes);
+        self.clear();
+        buffer
     }
 
     /// The frame at `index`.
@@ -99,7 +158,7 @@ impl Batch {
     /// The frames' lengths, added up.
     #[inline]
     pub fn byte_len(&self) -> usize {
-        self.bytes.len()
+        self.bytes.len() - self.gaps
     }
 
     /// Gives each frame the time that `time_of` returns for it.
@@ -113,8 +172,7 @@ impl Batch {
 
     /// Removes every frame.
     pub fn clear(&mut self) {
-        self.bytes.clear();
-        self.entries.clear();
+        self.truncate(0);
     }
 
     #[inline]

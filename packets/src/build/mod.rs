@@ -5,6 +5,7 @@
 
 mod describe;
 mod error;
+mod freedom;
 mod links;
 mod payload;
 mod plan;
@@ -28,6 +29,7 @@ pub(crate) use tunnel::TunnelSettings;
 pub(crate) use value::Assignment;
 pub use value::{Assignable, Value};
 pub use verify::reseal;
+pub(crate) use write::Outline;
 
 use crate::headers::{Ipv4, Ipv6};
 use crate::layout::{FieldPath, Key, Layout};

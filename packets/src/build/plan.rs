@@ -2,6 +2,7 @@
 
 use core::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use super::freedom::ADDRESSES;
 use super::stack::Stack;
 use super::storage::Prefix;
 use super::{
@@ -27,7 +28,7 @@ pub(crate) struct Plan {
     pub(crate) packets: u64,
     pub(super) kind: Kind,
     pub(super) stack: Stack,
-    pub(super) mtu: usize,
+    pub(crate) mtu: usize,
     /// The opcode at each [`Position`] that occurs.
     pub(super) opcodes: [Option<Opcode>; 4],
     pub(super) implied: Vec<Assignment>,
@@ -192,17 +193,7 @@ impl Plan {
 
     /// The addresses as they will be on the wire. CM messages repeat them.
     fn addresses(&self) -> Vec<Assignment> {
-        let fields = [
-            Ipv4::SRC.path(),
-            Ipv4::DST.path(),
-            Ipv6::SRC.path(),
-            Ipv6::DST.path(),
-            Grh::SGID.path(),
-            Grh::DGID.path(),
-            Lrh::SLID.path(),
-            Lrh::DLID.path(),
-        ];
-        let present = fields.into_iter().filter(|path| self.stack.count(path.layout()) > 0);
+        let present = ADDRESSES.into_iter().filter(|path| self.stack.count(path.layout()) > 0);
         let settled = |path: FieldPath| {
             let set = self.implied.iter().chain(&self.values).rfind(|value| value.path == path);
             set.cloned().unwrap_or(Assignment::number(path, path.field().default))

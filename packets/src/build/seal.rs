@@ -135,12 +135,25 @@ impl Pseudo {
 impl Seal {
     /// Where its bytes start in the frame.
     #[inline(always)]
-    fn start(&self) -> usize {
+    pub(crate) fn start(&self) -> usize {
         match *self {
             Self::Icrc(region) => region.icrc,
             Self::Vcrc(at) => at,
             Self::Checksum { field, header, .. } => header + field.offset() / 8,
         }
+    }
+
+    /// If this is a checksum that covers `byte`: where the words start that it is summed with.
+    pub(crate) fn summed_from(&self, byte: usize) -> Option<usize> {
+        let Self::Checksum { start, end, pseudo, .. } = *self else { return None };
+        let parts = [Some(start..end), pseudo.map(|addresses| addresses.start..addresses.end)];
+        parts.into_iter().flatten().find(|part| part.contains(&byte)).map(|part| part.start)
+    }
+
+    /// Whether it is UDP's checksum, which a sender may leave out.
+    #[inline(always)]
+    pub(crate) fn is_optional(&self) -> bool {
+        matches!(self, Self::Checksum { pseudo: Some(_), .. })
     }
 
     /// What the frame holds there, least significant byte first.
@@ -155,7 +168,7 @@ impl Seal {
 
     /// What it should hold, in the same form; `None` if the frame lacks covered bytes.
     #[inline(always)]
-    pub(super) fn right(&self, frame: &[u8]) -> Option<u32> {
+    pub(crate) fn right(&self, frame: &[u8]) -> Option<u32> {
         let stored = self.stored(frame)?;
         Some(match *self {
             Self::Icrc(region) => region.coverage(frame)?.icrc(),
@@ -185,7 +198,7 @@ impl Seal {
     /// Whether it is a UDP checksum of zero, which means "none".
     #[inline(always)]
     pub(super) fn is_unused(&self, frame: &[u8]) -> bool {
-        matches!(self, Self::Checksum { pseudo: Some(_), .. }) && self.stored(frame) == Some(0)
+        self.is_optional() && self.stored(frame) == Some(0)
     }
 
     /// Writes the right value, or for a CRC the one that was asked for.
@@ -225,6 +238,40 @@ fn sum_usually<const LEN: usize>(bytes: &[u8]) -> u64 {
 /// Adds up little-endian words. An Internet checksum comes out the same in either byte order.
 #[inline]
 fn sum(bytes: &[u8]) -> u64 {
+    /// On fewer bytes, the call costs more than wider vectors save.
+    #[cfg(target_arch = "x86_64")]
+    const WIDE_FROM: usize = 256;
+    #[cfg(target_arch = "x86_64")]
+    if bytes.len() >= WIDE_FROM && std::is_x86_feature_detected!("avx2") {
+        #[allow(unsafe_code, reason = "a measured kernel")]
+        // SAFETY: the processor has the one feature that the function asks for.
+        return unsafe { sum_with_avx2(bytes) };
+    }
+    portable_sum(bytes)
+}
+
+/// Words are added in 32-bit lanes, whole and by their upper halves, which recovers the carries.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn sum_with_avx2(bytes: &[u8]) -> u64 {
+    /// So few 16-bit halves that their sum fits in 32 bits.
+    const RUN_BYTES: usize = 128 << 10;
+    let mut total = 0;
+    for run in bytes.chunks(RUN_BYTES) {
+        let (rows, rest) = run.as_chunks::<128>();
+        let (mut wholes, mut uppers) = (0u32, 0u32);
+        for word in rows.as_flattened().as_chunks().0 {
+            let word = u32::from_le_bytes(*word);
+            (wholes, uppers) = (wholes.wrapping_add(word), uppers + (word >> 16));
+        }
+        let lowers = wholes.wrapping_sub(uppers << 16);
+        total += u64::from(lowers) + u64::from(uppers) + portable_sum(rest);
+    }
+    total
+}
+
+#[inline(always)]
+fn portable_sum(bytes: &[u8]) -> u64 {
     // The halves of each eight bytes are added up apart, which the compiler turns into vectors.
     let (longs, rest) = bytes.as_chunks();
     let halves = |long: u64| (long >> 32) + (long & 0xffff_ffff);
@@ -232,4 +279,22 @@ fn sum(bytes: &[u8]) -> u64 {
     let word = words.first().map_or(0, |word| u32::from_le_bytes(*word).into());
     let last = rest.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte));
     longs.iter().map(|long| halves(u64::from_le_bytes(*long))).sum::<u64>() + word + last
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{complement, sum};
+
+    #[test]
+    fn long_sums_are_those_of_their_words() {
+        let noise: Vec<u8> = (0..300_000).map(|at| crate::random::at(1, at) as u8).collect();
+        for bytes in [noise, vec![0xff; 300_000]] {
+            for len in (0..700).chain([4140, 131_071, 131_072, 131_203, 299_999]) {
+                let places = [1, 256].into_iter().cycle();
+                let words =
+                    bytes[..len].iter().zip(places).map(|(it, place)| u64::from(*it) * place);
+                assert_eq!(complement(sum(&bytes[..len])), complement(words.sum()), "{len} bytes");
+            }
+        }
+    }
 }

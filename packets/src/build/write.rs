@@ -23,7 +23,40 @@ pub(super) struct Draft<'a> {
     pub(super) end: usize,
 }
 
+/// Where a packet's headers and seals are.
+pub(crate) struct Outline {
+    layers: Layers,
+    /// Those that are filled in, each after all that it covers.
+    pub(crate) seals: Vec<Seal>,
+    has_solicited_event: bool,
+}
+
+impl Outline {
+    /// Where the field's header starts, if the packet takes the user's value for the field.
+    pub(crate) fn header_of(&self, field: FieldPath) -> Option<usize> {
+        let is_taken = self.has_solicited_event || field != Bth::SE.path();
+        self.layers.find(field.layout(), field.index()).filter(|_| is_taken)
+    }
+}
+
 impl Plan {
+    /// The outline of packet `index` of the plan that was made from `frame`.
+    pub(crate) fn outline(&self, frame: &Frame<'_>, index: u64) -> Result<Outline, BuildError> {
+        let (position, mut bytes, mut seals) =
+            (Position::of(index, self.packets), Vec::new(), Vec::new());
+        let mut draft = Draft::new(self, &mut bytes);
+        draft.headers(frame, self.opcodes[position as usize], position);
+        draft.body(frame, index)?;
+        draft.for_each_seal(|seal, _| seals.push(seal));
+        let has_solicited_event = self.has_solicited_event(position);
+        Ok(Outline { layers: draft.layers, seals, has_solicited_event })
+    }
+
+    /// Only the last packet of a message can ask for an event.
+    fn has_solicited_event(&self, position: Position) -> bool {
+        position.ends() || !matches!(self.kind, Kind::Message(_))
+    }
+
     /// Writes packet `index` of the plan that was made from `frame`, in place of what `bytes` held.
     pub(crate) fn write<'b>(
         &self,
@@ -34,8 +67,7 @@ impl Plan {
         bytes.clear();
         let position = Position::of(index, self.packets);
         let opcode = self.opcodes[position as usize];
-        let mut draft =
-            Draft { plan: self, bytes, layers: Layers::new(), region: None, vcrc: None, end: 0 };
+        let mut draft = Draft::new(self, bytes);
         draft.headers(frame, opcode, position);
         let pad = draft.body(frame, index)?;
         draft.derive_links(frame)?;
@@ -45,7 +77,7 @@ impl Plan {
         }
         self.implied.iter().chain(&self.values).for_each(|value| draft.apply(value));
         draft.continue_message(index, position);
-        draft.seal(frame);
+        draft.for_each_seal(|seal, bytes| seal.fill(bytes, frame.icrc, frame.vcrc));
         frame.damage.apply(bytes)?;
         if frame.fcs.is_some() || frame.preamble {
             add_line_framing(frame, bytes);
@@ -92,7 +124,12 @@ fn add_line_framing(frame: &Frame<'_>, bytes: &mut Vec<u8>) {
     }
 }
 
-impl Draft<'_> {
+impl<'a> Draft<'a> {
+    #[inline]
+    fn new(plan: &'a Plan, bytes: &'a mut Vec<u8>) -> Self {
+        Self { plan, bytes, layers: Layers::new(), region: None, vcrc: None, end: 0 }
+    }
+
     fn push(&mut self, layout: &'static Layout, count: usize) {
         let placed = self.layers.push(layout, self.bytes.len(), count, layout.size());
         debug_assert!(placed.is_some(), "no stack that is built has too many headers");
@@ -241,10 +278,10 @@ impl Draft<'_> {
     }
 
     fn continue_message(&mut self, index: u64, position: Position) {
-        let is_message = matches!(self.plan.kind, Kind::Message(_));
+        let has_solicited_event = self.plan.has_solicited_event(position);
         let Some(bth) = self.bth() else { return };
         bth.set_psn((Psn::new(bth.psn()) + index as u32).get());
-        if is_message && !position.ends() {
+        if !has_solicited_event {
             bth.set_se(false);
         }
     }
@@ -253,11 +290,12 @@ impl Draft<'_> {
         Bth::view_mut(&mut self.bytes[self.region?.bth..])
     }
 
-    fn seal(self, frame: &Frame<'_>) {
-        let Self { plan, bytes, layers, region, vcrc, end } = self;
-        Sealed { layers: &layers, region, vcrc, end, outer_end: bytes.len() }.for_each(|seal| {
+    /// Visits the seals, but for checksums that the user gave.
+    fn for_each_seal(&mut self, mut visit: impl FnMut(Seal, &mut [u8])) {
+        let Self { plan, ref mut bytes, ref layers, region, vcrc, end } = *self;
+        Sealed { layers, region, vcrc, end, outer_end: bytes.len() }.for_each(|seal| {
             if !matches!(seal, Seal::Checksum { field, .. } if plan.given(field).is_some()) {
-                seal.fill(bytes, frame.icrc, frame.vcrc);
+                visit(seal, bytes);
             }
         });
     }

@@ -9,9 +9,6 @@ use crate::{
     Batch, BuildError, ErrorKind, Kind, Link, Payload, Route, RouteQuery, SourceError, Wire, random,
 };
 
-/// Below this many frames, building each is quicker than preparing a stencil.
-const STENCIL_FROM: u64 = 200;
-
 /// What the frame language needs from outside. The defaults are those of [`Offline`].
 pub trait Environment {
     /// The contents of a `file:` payload.
@@ -130,15 +127,38 @@ impl Generator {
         frames: usize,
         environment: &mut dyn Environment,
     ) -> Result<bool, Diagnostic> {
-        if let Some(stencil) = &self.stencil {
-            let count = self.remaining.min(frames.saturating_sub(batch.len()) as u64);
-            stencil.stamp(&mut self.spec.sweeps, count as usize, batch);
-            self.remaining -= count;
+        if let Some((first, count)) = self.claim_for_stencil(frames.saturating_sub(batch.len()))
+            && let Some(stencil) = &mut self.stencil
+        {
+            stencil.append(&mut self.spec.sweeps, first, count, batch);
         }
         while batch.len() < frames && self.has_more() {
             self.build_next(batch, environment).map_err(|error| self.spec.blame(error))?;
         }
         Ok(self.has_more())
+    }
+
+    /// Replaces what `batch` holds with the next frames, at most `frames` of them. Returns whether
+    /// any are left.
+    ///
+    /// This is the quickest way through a long sweep: given the same batch each time, it patches
+    /// the frames where they lie, and copies no payload.
+    pub fn refill(
+        &mut self,
+        batch: &mut Batch,
+        frames: usize,
+        environment: &mut dyn Environment,
+    ) -> Result<bool, Diagnostic> {
+        // With whole messages in a batch, each packet finds its payload in its place.
+        let whole = frames - (frames as u64 % self.plan.packets) as usize;
+        if let Some((first, count)) = self.claim_for_stencil(if whole > 0 { whole } else { frames })
+            && let Some(stencil) = &mut self.stencil
+        {
+            stencil.replace(&mut self.spec.sweeps, first, count, batch);
+            return Ok(self.has_more());
+        }
+        batch.clear();
+        self.fill(batch, frames, environment)
     }
 
     /// How many frames are still to come.
@@ -150,6 +170,17 @@ impl Generator {
 
     fn has_more(&self) -> bool {
         self.remaining > 0 || self.packet < self.plan.packets
+    }
+
+    /// If there is a stencil, counts up to `frames` as made. Returns which packet of its message the
+    /// first is, and how many there are.
+    fn claim_for_stencil(&mut self, frames: usize) -> Option<(u64, usize)> {
+        self.stencil.as_ref()?;
+        let (packets, count) = (self.plan.packets, self.remaining().min(frames as u64));
+        let (first, end) = (self.packet % packets, self.packet + count);
+        let begun = end.div_ceil(packets) - 1;
+        (self.packet, self.remaining) = (end - begun * packets, self.remaining - begun);
+        Some((first, count as usize))
     }
 
     fn prepare(&mut self, environment: &mut dyn Environment) -> Result<(), BuildError> {
@@ -170,11 +201,24 @@ impl Generator {
             self.spec.sweeps.push(Sweep::over(psn, vec![span]));
             self.spec.frame.assign(Assignment::number(psn, 0u8));
         }
-        let fits_stencil = self.spec.sweeps.iter().all(|sweep| Stencil::can_sweep(sweep.path));
-        if self.remaining >= STENCIL_FROM && self.plan.packets == 1 && fits_stencil {
-            self.replan(environment)?;
-            self.stencil = Stencil::new(&self.spec.frame, &self.spec.sweeps)?;
+        if self.remaining() >= Stencil::MIN_REUSES {
+            self.prepare_stencil(environment)?;
         }
+        Ok(())
+    }
+
+    fn prepare_stencil(&mut self, environment: &mut dyn Environment) -> Result<(), BuildError> {
+        let mut fields = self.spec.sweeps.iter().map(|sweep| sweep.path);
+        if environment.link().is_none() || !fields.any(Plan::steers_route) {
+            self.replan(environment)?;
+        } else if self.plan.has_every_address() {
+            self.plan = Plan::new(&self.spec.frame)?;
+        } else {
+            // The port may supply other addresses for each frame.
+            return Ok(());
+        }
+        self.stencil =
+            Stencil::new(&self.spec.frame, &self.plan, &self.spec.sweeps, self.remaining);
         Ok(())
     }
 

@@ -1,5 +1,7 @@
 //! Fields that change from one frame or message to the next.
 
+use core::ops::RangeInclusive;
+
 use super::value::parse_scalar;
 use super::{Diagnostic, Word, parse_number};
 use crate::layout::FieldPath;
@@ -86,6 +88,12 @@ impl Sweep {
     pub(super) fn len(&self) -> u64 {
         let total = self.spans.iter().map(Span::len).fold(0, u128::saturating_add);
         u64::try_from(total).unwrap_or(u64::MAX).max(1)
+    }
+
+    /// Whether it is certain that no value lies in `range`.
+    pub(super) fn avoids(&self, range: RangeInclusive<u128>) -> bool {
+        let is_apart = |span: &Span| span.last < *range.start() || *range.end() < span.first;
+        !self.spans.is_empty() && self.spans.iter().all(is_apart)
     }
 
     #[inline]
