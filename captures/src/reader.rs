@@ -10,10 +10,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use encoding_rs_io::DecodeReaderBytes;
 use ibraw_packets::{Batch, Link, Record};
 
-use crate::buffer::{Buffer, Slot};
+use crate::buffer::{Buffer, READ_SIZE, SharedFile, Slot};
 use crate::compression::Compression;
 use crate::error::Fault;
-use crate::{AxisBus, Notes, ReadError, cooked, erf, hex, pcap, pcapng, simulation, stdio};
+use crate::{
+    AxisBus, Notes, Part, Parts, ReadError, cooked, erf, hex, pcap, pcapng, simulation, stdio,
+};
 
 /// Enough for every magic number.
 const MAGIC_LEN: usize = 4;
@@ -38,6 +40,8 @@ pub struct Reader {
     /// How far the decompressor has read, if there is one.
     compressed_bytes: Option<Arc<AtomicU64>>,
     file_len: Option<u64>,
+    /// The input, if it is a regular file.
+    file: Option<SharedFile>,
     failed: bool,
     /// Frames are plain pcap records, to which [`Self::read_record`] would add nothing.
     is_plain: bool,
@@ -51,7 +55,8 @@ impl Reader {
         let file = if stdio::is_dash(path) { stdio::input()? } else { File::open(path)? };
         let file_len = file.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
         stdio::widen_pipe(&file);
-        Ok(Self { file_len, ..Self::new(file)? })
+        let shared = file_len.and_then(|_| SharedFile::new(&file).ok());
+        Ok(Self { file_len, file: shared, ..Self::new(file)? })
     }
 
     /// Reads from `source`, which needs no buffering, and waits for its header.
@@ -88,6 +93,7 @@ impl Reader {
             frames_read: 0,
             compressed_bytes: None,
             file_len: None,
+            file: None,
             failed: false,
         }
     }
@@ -166,6 +172,7 @@ impl Reader {
         let mut record = match found {
             Ok(Some(record)) => record,
             Ok(None) => return Ok(None),
+            Err(Fault::Cut) if self.buffer.is_in_part() => return Ok(None),
             Err(fault) => {
                 (self.failed, self.is_plain) = (true, false);
                 return Err(locate(fault, &self.buffer, self.frames_read));
@@ -188,6 +195,47 @@ impl Reader {
         }
         self.frames_read += 1;
         Ok(Some((record, &mut self.notes)))
+    }
+
+    /// The rest of the input as parts that threads can read, if it is a regular file, binary and
+    /// not compressed. The reader can go on by itself after any part that it has [split](Self::split).
+    pub fn parts(&mut self) -> Option<Parts> {
+        let is_binary = matches!(self.parser, Parser::Pcap(_) | Parser::Pcapng(_) | Parser::Erf);
+        let file = self.file.clone().filter(|_| is_binary && self.compressed_bytes.is_none())?;
+        self.buffer.share(file.clone());
+        Some(Parts { file, start: self.buffer.offset() })
+    }
+
+    /// Finds the frames that end in the next part, and leaves them in [`Part::frames`]. `mark` can
+    /// set each one's [tag](Record::tag), given its notes, and returns whether to go on. After an
+    /// error, the part has the frames before it.
+    ///
+    /// Returns whether another part should follow. If not, [`Self::next_record`] gives the rest.
+    pub fn split(
+        &mut self,
+        part: &mut Part,
+        mut mark: impl FnMut(&mut u16, Option<Notes>) -> bool,
+    ) -> Result<bool, ReadError> {
+        let is_entered = self.buffer.enter(part);
+        let mut outcome = Ok(is_entered && part.filled.len() == READ_SIZE);
+        if is_entered {
+            let address = self.buffer.address();
+            while let Some(next) = self.next_with_notes().transpose() {
+                let Ok((mut record, notes)) = next.map_err(|error| outcome = Err(error)) else {
+                    break;
+                };
+                let goes_on = mark(&mut record.tag, notes);
+                let start = record.bytes.as_ptr().addr() - address;
+                part.places.push((start..start + record.bytes.len(), record.with_bytes(&[])));
+                if !goes_on {
+                    outcome = Ok(false);
+                    break;
+                }
+            }
+            self.buffer.leave(part);
+        }
+        part.frames.adopt(std::mem::take(&mut part.bytes), part.places.drain(..));
+        outcome
     }
 
     /// Copies all remaining frames into memory.

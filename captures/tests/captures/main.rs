@@ -3,6 +3,7 @@
 mod containers;
 mod hex;
 mod notes;
+mod parts;
 mod pasted;
 #[path = "../../../tests/properties.rs"]
 mod properties;

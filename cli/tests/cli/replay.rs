@@ -167,7 +167,7 @@ fn a_large_file_loops_by_reading_it_again_and_a_large_stream_is_refused() {
     assert_eq!(folder.feed("replay - --loop 3", small).exits(0).text().lines().count(), 9);
 }
 
-/// A stream is rewritten on one thread, and a file of short frames on several.
+/// A stream is rewritten on one thread, and a file on several.
 #[test]
 fn a_long_file_gives_what_a_stream_of_it_gives() {
     let folder = recording(

@@ -70,16 +70,14 @@ impl<R: Results> Check<R> {
     pub fn read(&mut self, mut input: Input) -> Result<()> {
         // Reading ahead could find damage beyond the count.
         if self.filter.is_none() && self.allowance == u64::MAX {
-            let screen = |chunk: &Chunk, screening: &mut Screening| screening.screen(&chunk.frames);
-            input.work_ahead(
-                Screening::default,
-                screen,
-                |Chunk { frames, first, .. }, screening| {
-                    self.checker.check_screened(*first, frames, screening, &mut self.results);
-                    self.frames += frames.len() as u64;
-                    !self.results.has_failed() && !self.job.is_stopped()
-                },
-            );
+            let screen =
+                |chunk: &Chunk, screening: &mut Screening| screening.screen(chunk.frames());
+            input.work_ahead(Screening::default, screen, |chunk, screening| {
+                let frames = chunk.frames();
+                self.checker.check_screened(chunk.first, frames, screening, &mut self.results);
+                self.frames += frames.len() as u64;
+                !self.results.has_failed() && !self.job.is_stopped()
+            });
         }
         while !self.is_complete()
             && !self.job.is_stopped()

@@ -4,7 +4,7 @@ mod ahead;
 
 use std::path::{Path, PathBuf};
 
-use ibraw_captures::{AxisBus, ReadError, Reader};
+use ibraw_captures::{AxisBus, Notes, Part, ReadError, Reader};
 use ibraw_packets::{Link, Record};
 
 pub(crate) use self::ahead::Chunk;
@@ -109,8 +109,7 @@ impl Input {
             None => self.reader.next_record(),
             Some((notebook, plain_tag)) => self.reader.next_with_notes().map(|next| {
                 let (mut record, notes) = next?;
-                record.tag = notes.map_or(*plain_tag, |notes| notebook.add(notes));
-                *plain_tag = Notebook::uncommented(record.tag);
+                record.tag = tag_for(notes, notebook, plain_tag);
                 Some(record)
             }),
         };
@@ -121,6 +120,21 @@ impl Input {
                 None
             }
         }
+    }
+
+    /// As [`Reader::split`].
+    fn split(&mut self, part: &mut Part) -> bool {
+        // The notebook holds only so many entries for frames that are read ahead.
+        let mut entries = 0;
+        let has_more = self.reader.split(part, |tag, notes| {
+            if let Some((notebook, plain_tag)) = &mut self.notebook {
+                entries += usize::from(notes.is_some());
+                *tag = tag_for(notes, notebook, plain_tag);
+            }
+            entries < ahead::CHUNK_FRAMES
+        });
+        self.emit_progress();
+        has_more.map_err(|damage| self.damage = Some(damage)).unwrap_or(false)
     }
 
     /// Whether the next frame may be long in coming, so that output should be flushed now.
@@ -145,4 +159,12 @@ impl Input {
             self.job.emit(Event::Progress(fraction));
         }
     }
+}
+
+/// Keeps a frame's notes, and returns the tag that finds them again.
+#[inline(always)]
+fn tag_for(notes: Option<Notes>, notebook: &Notebook, plain_tag: &mut u16) -> u16 {
+    let tag = notes.map_or(*plain_tag, |notes| notebook.add(notes));
+    *plain_tag = Notebook::uncommented(tag);
+    tag
 }

@@ -180,11 +180,10 @@ impl Player {
         input.work_ahead(workspace, Rewritten::fill, |chunk, rewritten| {
             self.rewriter.merge_used_edits(&rewritten.rewriter);
             self.failure = rewritten.failure.take();
-            self.feed.emit_progress(chunk.fraction_read);
-            sent = rewritten.frames.iter().try_for_each(|record| {
-                hold(&mut self.held, record);
-                if self.feed.push(record)? { self.feed.send(chunk.fraction_read) } else { Ok(()) }
-            });
+            if self.held.is_some() {
+                rewritten.frames.iter().for_each(|record| _ = hold(&mut self.held, record));
+            }
+            sent = self.feed.send_to_file(&mut rewritten.frames, chunk.fraction_read);
             sent.is_ok() && self.failure.is_none() && !self.job.is_stopped()
         });
         sent
@@ -216,7 +215,7 @@ impl Rewritten {
         let Self { rewriter, frames, failure } = rewritten;
         frames.clear();
         let rewrite = |(number, record)| rewriter.apply(number, record).map(|it| frames.extend(it));
-        *failure = (chunk.first..).zip(chunk.frames.iter()).try_for_each(rewrite).err();
+        *failure = (chunk.first..).zip(chunk.frames().iter()).try_for_each(rewrite).err();
     }
 }
 
@@ -234,7 +233,7 @@ impl Feed {
         let is_for_port = output.port().is_some();
         let share = |per_second: f64| (per_second * BATCH_TIME.as_secs_f64()) as usize;
         let batch_limits = match output.rate().filter(|_| is_for_port) {
-            Some(Rate::Frames(rate)) => (share(rate).min(BATCH_FRAMES), BATCH_BYTES),
+            Some(Rate::Frames(rate)) => (share(rate).min(output.batch_frames()), BATCH_BYTES),
             Some(Rate::Bits(rate)) => (BATCH_FRAMES, share(rate / 8.0).min(BATCH_BYTES)),
             _ => (BATCH_FRAMES, BATCH_BYTES),
         };
@@ -290,6 +289,14 @@ impl Feed {
         }
         self.emit_progress(fraction);
         Ok(())
+    }
+
+    /// Sends frames as they are, where no port needs short batches.
+    fn send_to_file(&mut self, frames: &mut Batch, fraction: f64) -> Result<()> {
+        self.send(fraction)?;
+        frames.retime(|record| self.clock.next(record.time));
+        self.frames += frames.len() as u64;
+        self.output.send(frames)
     }
 
     fn emit_progress(&mut self, fraction: f64) {
