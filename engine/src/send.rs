@@ -98,7 +98,7 @@ impl Composer {
             let count =
                 if self.output.port().is_some() { self.count.map(|it| it.max(1)) } else { Some(1) };
             let mut generator = self.generator(&spec, count).map_err(locate)?;
-            self.fill(&mut generator).map_err(locate)?;
+            self.fill(&mut generator, BATCH_FRAMES).map_err(locate)?;
             self.output.admit(&self.batch).map_err(|error| blame(error, &spec, locate))?;
         }
         Ok(())
@@ -112,7 +112,7 @@ impl Composer {
         let total = generator.remaining();
         let mut more = true;
         while more && !self.job.is_stopped() {
-            more = self.fill(&mut generator).map_err(locate)?;
+            more = self.fill(&mut generator, self.output.batch_frames()).map_err(locate)?;
             if time != spec.time().unwrap_or_default() {
                 self.batch.retime(|_| time);
             }
@@ -142,9 +142,8 @@ impl Composer {
         spec.generator(count, seed, &mut Host::new(self.output.port(), &self.job))
     }
 
-    fn fill(&mut self, generator: &mut Generator) -> Result<bool, Diagnostic> {
-        self.batch.clear();
-        generator.fill(&mut self.batch, BATCH_FRAMES, &mut Host::new(self.output.port(), &self.job))
+    fn fill(&mut self, generator: &mut Generator, frames: usize) -> Result<bool, Diagnostic> {
+        generator.refill(&mut self.batch, frames, &mut Host::new(self.output.port(), &self.job))
     }
 }
 

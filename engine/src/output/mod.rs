@@ -18,12 +18,12 @@ use ibraw_packets::{Batch, Faults, Packet};
 use ibraw_rawqp::{Options, Port, PortName};
 
 pub(crate) use self::outlets::Outlets;
-use self::pace::{Pacer, Schedule};
+use self::pace::{BRIEF_SPIN, EVEN_SPIN, Pacer, Schedule};
 use self::sender::Sender;
 pub use self::tally::Requests;
 use crate::files::Notebook;
 use crate::print::Printer;
-use crate::{Event, Job, Recorder, Result, Written};
+use crate::{BATCH_FRAMES, Event, Job, Recorder, Result, Written};
 
 /// Takes batches of frames through a rate and faults, to any of a port, a file and a printer.
 ///
@@ -146,7 +146,8 @@ impl Output {
     }
 
     fn with_sender(mut self, sender: Box<dyn Sender>) -> Result<Self> {
-        let pacer = Pacer::new(self.job.stop().clone());
+        let spin = if sender.is_exchange() { BRIEF_SPIN } else { EVEN_SPIN };
+        let pacer = Pacer::new(self.job.stop().clone(), spin);
         let port = PacedPort { sender, pacer, due: Batch::new(), notes_emitted: 0 };
         let port = self.sinks.port.insert(port);
         self.job.emit_notes(port.sender.port(), &mut port.notes_emitted);
@@ -171,6 +172,12 @@ impl Output {
 
     pub(crate) fn rate(&self) -> Option<Rate> {
         self.rate
+    }
+
+    /// The most frames that the next batch should have. A rate on a port wants few at a time.
+    pub(crate) fn batch_frames(&self) -> usize {
+        let schedule = self.schedule.as_ref().filter(|_| self.sinks.port.is_some());
+        schedule.map_or(BATCH_FRAMES, Schedule::batch_frames)
     }
 
     /// Whether the port takes management requests and nothing else.
@@ -258,14 +265,14 @@ impl Sinks {
                 break;
             }
             let now = port.pacer.now();
-            let due =
-                batch.iter().skip(sent).take_while(|record| record.time <= now).count().max(1);
+            let unsent = (sent..).map_while(|index| batch.get(index));
+            let due = unsent.clone().take_while(|record| record.time <= now).count().max(1);
             let part = if due == batch.len() && outlets.is_empty() {
                 batch
             } else {
                 let clock = SystemTime::now().into();
                 port.due.clear();
-                port.due.extend(batch.iter().skip(sent).take(due).map(|record| record.at(clock)));
+                port.due.extend(unsent.take(due).map(|record| record.at(clock)));
                 &port.due
             };
             port.sender.send(part, outlets)?;

@@ -5,10 +5,16 @@ use std::time::{Duration, Instant};
 use ibraw_packets::language::Rate;
 use ibraw_packets::{Record, Timestamp};
 
-use crate::{Result, Stop};
+use crate::{BATCH_FRAMES, Result, Stop};
 
-/// A sleep overshoots by about this much, so the end of each wait is spun.
-const SPIN: Duration = Duration::from_micros(150);
+/// The end of each wait is spun. A sleep can overshoot by most of this, and the frame after one
+/// meets cold caches.
+pub(super) const EVEN_SPIN: Duration = Duration::from_millis(2);
+/// For a port that must hear replies while it waits: only a sleep's usual overshoot.
+pub(super) const BRIEF_SPIN: Duration = Duration::from_micros(150);
+/// A paced batch lasts about this long, so that making the next fits in the gap between two frames.
+const BATCH_SECONDS: f64 = 50e-6;
+const MIN_BATCH_FRAMES: usize = 8;
 
 /// Spaces frames evenly, from the first one's time. It counts from the start, so errors do not add up.
 pub(super) struct Schedule {
@@ -21,6 +27,16 @@ pub(super) struct Schedule {
 impl Schedule {
     pub(super) fn new(rate: Rate) -> Self {
         Self { rate, start: None, frames: 0, bytes: 0 }
+    }
+
+    /// How many frames a batch should have, if they are like those so far.
+    pub(super) fn batch_frames(&self) -> usize {
+        let frames_per_second = match self.rate {
+            Rate::Frames(rate) => rate,
+            Rate::Bits(rate) => rate / 8.0 * self.frames as f64 / self.bytes.max(1) as f64,
+            _ => f64::INFINITY,
+        };
+        ((frames_per_second * BATCH_SECONDS) as usize).clamp(MIN_BATCH_FRAMES, BATCH_FRAMES)
     }
 
     #[inline]
@@ -39,12 +55,13 @@ impl Schedule {
 /// Ties frames' times to the clock.
 pub(super) struct Pacer {
     stop: Stop,
+    spin: Duration,
     origin: Option<(Timestamp, Instant)>,
 }
 
 impl Pacer {
-    pub(super) fn new(stop: Stop) -> Self {
-        Self { stop, origin: None }
+    pub(super) fn new(stop: Stop, spin: Duration) -> Self {
+        Self { stop, spin, origin: None }
     }
 
     /// The first call makes `time` the present.
@@ -71,7 +88,7 @@ impl Pacer {
         while !self.stop.is_requested() {
             match time.since(self.now()) {
                 Duration::ZERO => return Ok(true),
-                left if left > SPIN => idle((left - SPIN).min(Stop::POLL))?,
+                left if left > self.spin => idle((left - self.spin).min(Stop::POLL))?,
                 _ => std::hint::spin_loop(),
             }
         }

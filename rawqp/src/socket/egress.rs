@@ -37,13 +37,20 @@ pub(crate) struct Egress {
     capacity: usize,
     control: Socket,
     checked: Instant,
+    has_failed_check: bool,
 }
 
 impl Egress {
     pub(crate) fn open(interface: &Interface, capacity: usize) -> Result<Self, Error> {
         let control = Socket::new(Domain::UNIX, Type::DGRAM, None)
             .map_err(|error| Error::io("cannot open a socket", &error))?;
-        Ok(Self { interface: interface.settled()?, capacity, control, checked: Instant::now() })
+        Ok(Self {
+            interface: interface.settled()?,
+            capacity,
+            control,
+            checked: Instant::now(),
+            has_failed_check: false,
+        })
     }
 
     /// The longest frame that an interface takes.
@@ -57,10 +64,19 @@ impl Egress {
 
     /// Refuses the whole batch if the link is gone or one frame cannot leave as it is.
     pub(crate) fn admit(&mut self, frames: &Batch) -> Result<(), Error> {
-        if self.checked.elapsed() > LINK_CHECK_INTERVAL {
+        if self.has_failed_check || self.checked.elapsed() > 2 * LINK_CHECK_INTERVAL {
+            self.has_failed_check = false;
             self.check_link()?;
         }
         self.admit_frames(frames)
+    }
+
+    /// Checks the link in time for the next [`Self::admit`], which would delay a paced frame by
+    /// doing so. A failure is left for that to report.
+    pub(crate) fn after_send(&mut self) {
+        if self.checked.elapsed() > LINK_CHECK_INTERVAL {
+            self.has_failed_check = self.check_link().is_err();
+        }
     }
 
     /// Refuses the first frame that cannot leave as it is.

@@ -62,7 +62,9 @@ impl Sender {
             }
             self.post(frame.bytes)
         });
-        outcome.and_then(|()| self.submit()).inspect_err(|_| self.withdraw())
+        outcome.and_then(|()| self.submit()).inspect_err(|_| self.withdraw())?;
+        self.egress.after_send();
+        Ok(())
     }
 
     pub(super) fn flush(&mut self) -> Result<(), Error> {

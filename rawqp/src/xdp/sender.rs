@@ -78,7 +78,9 @@ impl Sender {
                 self.fill(piece, index + 1 < count);
             }
         }
-        self.drive(|sender, busy| !busy || sender.share.ring.consumed() == sender.posted)
+        self.drive(|sender, busy| !busy || sender.share.ring.consumed() == sender.posted)?;
+        self.egress.after_send();
+        Ok(())
     }
 
     pub(super) fn flush(&mut self) -> Result<(), Error> {
