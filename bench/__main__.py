@@ -5,14 +5,16 @@ import os
 import platform
 import re
 import sys
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench.measure import Row, WrongOutput
+from bench.measure import FAILED, Row, attempt
 from bench.rows import build, capture, files, load, memory, rate, storage, wire
 
 GROUPS: dict[str, Callable[[int], Iterator[Row]]] = {
     "send": build.send,
+    "sweeps": build.sweeps,
     "library": build.library,
     "decode": files.decode,
     "check": files.check,
@@ -45,16 +47,17 @@ def main() -> int:
 
     print(f"{machine()}; the median of {args.rounds} rounds\n")
     print("| Work | ibraw | Peer | Result | Goal | Met |\n|---|---|---|---|---|---|")
+    has_failed, times = False, []
     for name in args.groups or GROUPS:
-        try:
-            for row in GROUPS[name](args.rounds):
-                print(row, flush=True)
-        except WrongOutput as error:
-            print(f"{name}: {error}", file=sys.stderr)
-            return 1
+        start = time.perf_counter()
+        for row in attempt(f"The rest of `{name}`", GROUPS[name](args.rounds)):
+            print(row, flush=True)
+            has_failed |= row.result == FAILED
         for leftover in Path().glob("*.pcap"):
             leftover.unlink()
-    return 0
+        times.append(f"{name} {time.perf_counter() - start:.0f} s")
+    print(f"\n{', '.join(times)}", file=sys.stderr)
+    return int(has_failed)
 
 
 sys.exit(main())

@@ -1,6 +1,7 @@
 """The frames that the rows work on, and a pcap reader that owes nothing to ibraw."""
 
 import struct
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,8 +16,25 @@ NANOSECOND_MAGIC = 0xA1B23C4D
 FILE_HEADER, RECORD_HEADER = struct.Struct("<I20x"), struct.Struct("<IIII")
 
 
+# Places in an untagged RoCE v2 frame over IPv4.
+IP, IP_SOURCE, ADDRESSES, UDP = (
+    slice(14, 34),
+    slice(26, 30),
+    slice(26, 34),
+    slice(34, None),
+)
+UDP_LENGTH, UDP_CHECKSUM, PSN, ICRC = (
+    slice(38, 40),
+    slice(40, 42),
+    slice(51, 54),
+    slice(-4, None),
+)
+# The bytes that count as ones in the ICRC.
+VARIANT_BYTES = (15, 22, 24, 25, 40, 41, 46)
+
+
 def write(psn: str, qp: str = str(QP), payload: int = 64, source: str = SOURCE) -> str:
-    """The line for RoCE v2 WRITEs. `psn` and `qp` may be sweeps."""
+    """The line for RoCE v2 WRITEs. `psn`, `qp` and `source` may be sweeps."""
     return (
         f"rc-write-only eth.src={SOURCE_MAC} eth.dst={DESTINATION_MAC} ip.src={source} "
         f"ip.dst={DESTINATION} ip.id=1 udp.sport=49152 bth.dest_qp={qp} bth.ack_req=1 "
@@ -56,3 +74,15 @@ def read(name: str) -> Iterator[tuple[float, bytes]]:
 
 def contents(name: str) -> list[bytes]:
     return [frame for _, frame in read(name)]
+
+
+def is_sealed(frame: bytes) -> bool:
+    """Whether the ICRC and both checksums are right."""
+    masked = bytearray(frame[: ICRC.start])
+    for at in VARIANT_BYTES:
+        masked[at] = 0xFF
+    icrc = zlib.crc32(b"\xff" * 8 + masked[IP.start :]).to_bytes(4, "little")
+    udp = frame[ADDRESSES] + b"\0\x11" + frame[UDP_LENGTH] + frame[UDP]
+    # Big-endian words add up to the same as the number that they spell, modulo 0xffff.
+    sums = [int.from_bytes(part, "big") % 0xFFFF for part in (frame[IP], udp)]
+    return frame[ICRC] == icrc and sums == [0, 0]

@@ -12,13 +12,14 @@ from bench.measure import require, seconds
 DRAINING_SECONDS = 1.2
 
 
-def cpu_seconds_to_record(recorder: str, sender: str) -> float:
-    """Runs `recorder` for as long as `sender` takes, and returns the processor time it used."""
+def cpu_seconds_to_record(recorder: str, *senders: str) -> float:
+    """Runs `recorder` while `senders` take their turns, and returns the processor time it used."""
     with subprocess.Popen(shlex.split(recorder), stderr=subprocess.PIPE) as process:
         is_ready = any(b"listening on" in line for line in process.stderr or [])
         require(is_ready, f"`{recorder}` did not start")
         try:
-            seconds(sender)
+            for sender in senders:
+                seconds(sender)
             time.sleep(DRAINING_SECONDS)
         finally:
             process.send_signal(signal.SIGINT)

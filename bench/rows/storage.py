@@ -5,7 +5,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench import frames
-from bench.measure import IBRAW, Row, faster, median_seconds, output, require, rounded, within
+from bench.measure import (
+    IBRAW,
+    Row,
+    faster,
+    median_seconds,
+    output,
+    require,
+    rounded,
+    within,
+)
 from bench.rows.memory import LIMIT_BYTES, peak_bytes
 
 # Enough that tshark's start-up is a small share of its time.
@@ -67,7 +76,8 @@ def io(rounds: int) -> Iterator[Row]:
     listed = [json.loads(line) for line in output(f"{ours} --format json").splitlines()]
     theirs = [line.split("\t")[0] for line in output(tshark).splitlines()]
     require(
-        [command["lba"] for command in listed] == [int(lba, 0) for lba in theirs if lba],
+        [command["lba"] for command in listed]
+        == [int(lba, 0) for lba in theirs if lba],
         "tshark lists other commands",
     )
     require(
