@@ -23,6 +23,7 @@ mod diagnostic;
 mod filter;
 mod generator;
 mod header_file;
+mod memo;
 pub(crate) mod names;
 mod print;
 mod psn_runs;

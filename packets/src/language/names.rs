@@ -1,12 +1,25 @@
 //! From names to kinds, fields and link types, with the nearest name for a slip.
 
+use super::memo::Memo;
 use super::{Diagnostic, Word, nearest, parse_number};
 use crate::layout::{FieldPath, Layout};
 use crate::{Kind, Layer, Link, Packet, Wire};
 
+thread_local! {
+    static KINDS: Memo<Kind> = Memo::new();
+    static FIELDS: Memo<FieldName> = Memo::new();
+}
+
 /// The kind with this name.
 pub fn parse_kind(word: Word<'_>) -> Result<Kind, Diagnostic> {
-    Kind::named(word.text()).ok_or_else(|| {
+    let search = || {
+        let kind = Kind::named(word.text())?;
+        if !matches!(kind, Kind::Packet(opcode) if opcode.is_declared()) {
+            KINDS.with(|memo| memo.keep(word.text(), kind));
+        }
+        Some(kind)
+    };
+    KINDS.with(|memo| memo.recall(word.text())).or_else(search).ok_or_else(|| {
         if word.text().contains('=') {
             return word
                 .error("a frame starts with its kind")
@@ -31,6 +44,17 @@ pub struct FieldName {
 impl FieldName {
     /// Reads `header.field` or `header.INDEX.field`.
     pub fn parse(word: Word<'_>) -> Result<Self, Diagnostic> {
+        if let Some(known) = FIELDS.with(|memo| memo.recall(word.text())) {
+            return Ok(known);
+        }
+        let found = Self::search(word)?;
+        if !found.first.layout().is_declared() {
+            FIELDS.with(|memo| memo.keep(word.text(), found));
+        }
+        Ok(found)
+    }
+
+    fn search(word: Word<'_>) -> Result<Self, Diagnostic> {
         let (header, rest) = word.split_once(".").ok_or_else(|| unknown_name(word, &[]))?;
         let layouts = Layout::named(header.text());
         if layouts.clone().next().is_none() {

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::build::Assignment;
 use crate::mad::Mad;
-use crate::{BuildError, Frame, Inner, Kind, Timestamp};
+use crate::{BuildError, Frame, Inner, Kind, Payload, Timestamp};
 
 /// The most fields and settings in one line. Each is looked for among the others.
 pub const MAX_LINE_FIELDS: usize = 8192;
@@ -105,6 +105,14 @@ impl Spec {
         Ok(())
     }
 
+    /// Sets the payload to bytes that are already in memory. It replaces a `payload` word.
+    pub fn set_payload(&mut self, payload: Payload<'static>) {
+        (self.frame.payload, self.payload_file) = (Some(payload), None);
+        if !self.names().any(|name| name == "payload") {
+            self.given.push(("payload".to_owned(), self.kind_span.clone()));
+        }
+    }
+
     /// The kind.
     pub fn kind(&self) -> Kind {
         self.frame.kind
@@ -129,6 +137,18 @@ impl Spec {
     /// The frame, with 0 in each swept field and no payload from a file.
     pub fn frame(&self) -> &Frame<'static> {
         &self.frame
+    }
+
+    /// The frame, if it is all that the line stands for and small enough to build in one go: there
+    /// is no sweep, and the payload is neither random, a file, nor longer than a frame may be.
+    pub fn plain_frame(&self) -> Option<&Frame<'static>> {
+        let has_plain_payload = self.frame.payload.as_ref().is_none_or(|payload| {
+            !matches!(payload, Payload::Random { .. })
+                && payload.size() <= crate::MAX_FRAME_BYTES as u64
+        });
+        let is_plain =
+            self.sweeps.is_empty() && self.psn_runs.is_none() && self.payload_file.is_none();
+        (is_plain && has_plain_payload).then_some(&self.frame)
     }
 
     /// The path of a `file:` payload.
