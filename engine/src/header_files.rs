@@ -13,15 +13,12 @@ use crate::{Error, Event, Job, Lines, Result};
 /// [`HeaderFile`] does the same for text that is already in memory.
 pub fn declare_headers(path: impl AsRef<Path>, job: &Job) -> Result<()> {
     let mut lines = Lines::open(path, job)?;
-    let mut text = String::new();
-    while let Some(line) = lines.next_line()? {
-        text.extend([&line, "\n"]);
-        if text.len() > MAX_HEADER_FILE_BYTES {
-            return Err(Error::Invalid(format!(
-                "{} is past the limit of {MAX_HEADER_FILE_BYTES} bytes in a header file",
-                lines.name()
-            )));
-        }
+    let text = lines.read_past(MAX_HEADER_FILE_BYTES)?;
+    if text.len() > MAX_HEADER_FILE_BYTES {
+        return Err(Error::Invalid(format!(
+            "{} is past the limit of {MAX_HEADER_FILE_BYTES} bytes in a header file",
+            lines.name()
+        )));
     }
     let located = |mistake| in_its_line(mistake, &text, lines.name());
     let file = HeaderFile::parse(&text).map_err(located)?;

@@ -88,7 +88,8 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     for folder in args.folder.map_or_else(extcap::folders, |folder| Ok(vec![folder]))? {
         match action {
             Action::Install => {
-                let path = extcap::install(&folder, &std::env::current_exe()?)?;
+                let program = crate::PROGRAM.get().cloned().map_or_else(std::env::current_exe, Ok);
+                let path = extcap::install(&folder, &program?)?;
                 status(format_args!("wrote {}", path.display()));
             }
             Action::Uninstall => match extcap::uninstall(&folder)? {

@@ -290,13 +290,7 @@ fn list(cases: &[suite::Case]) -> Result<()> {
 
 /// Stops just past the limit, which the parser then names.
 fn read_text(path: &Path) -> Result<String> {
-    let (mut lines, mut text) = (Lines::open(path, job())?, String::new());
-    while text.len() <= MAX_SCRIPT_BYTES
-        && let Some(line) = lines.next_line()?
-    {
-        text.extend([&line, "\n"]);
-    }
-    Ok(text)
+    Ok(Lines::open(path, job())?.read_past(MAX_SCRIPT_BYTES)?)
 }
 
 /// The error with a caret under its line.

@@ -56,6 +56,17 @@ impl Lines {
         self.reader.buffer().iter().all(u8::is_ascii_whitespace)
     }
 
+    /// All the remaining lines, or else up to the first that ends past `limit` bytes.
+    pub fn read_past(&mut self, limit: usize) -> Result<String> {
+        let mut text = String::new();
+        while text.len() <= limit
+            && let Some(line) = self.next_line()?
+        {
+            text.extend([&line, "\n"]);
+        }
+        Ok(text)
+    }
+
     /// The next line, without its ending.
     pub fn next_line(&mut self) -> Result<Option<String>> {
         let mut line = Vec::new();

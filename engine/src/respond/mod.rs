@@ -70,6 +70,11 @@ impl Responder {
         &self.endpoint.qps.inner
     }
 
+    /// The peer's memory, to change between two frames.
+    pub fn memory_mut(&mut self) -> &mut [u8] {
+        self.endpoint.qps.inner.memory_mut()
+    }
+
     /// The totals so far.
     pub fn totals(&self) -> &Served {
         &self.totals
