@@ -20,7 +20,7 @@ install_from_git() {
 install_from_crates() {
     local crate name patches=()
     rm -rf "$CARGO_TARGET_DIR/package"
-    cargo package --quiet --manifest-path "$work/clone/Cargo.toml" --workspace --exclude ibraw-tests --no-verify
+    cargo package --quiet --manifest-path "$work/clone/Cargo.toml" --workspace --exclude ibraw-tests --exclude ibraw-python --no-verify
     for crate in "$CARGO_TARGET_DIR"/package/*.crate; do
         name=$(basename "${crate%-*}")
         mkdir -p "$work/unpacked/$name"

@@ -89,13 +89,15 @@ fn every_block_has_a_test() {
                         panic!("{place}: {error}");
                     }
                 }
-                ("rs", file) => {
+                ("rs" | "py", file) => {
                     let flush =
                         |text: &str| text.lines().map(str::trim).collect::<Vec<_>>().join("\n");
                     let source = flush(&fs::read_to_string(repository().join(file)).unwrap());
                     let excerpt = format!("...{}...", flush(&block.code));
                     assert!(matches(&excerpt, &source), "{place}: not in {file}");
                 }
+                // python/tests/test_package.py runs these.
+                ("pycon", "") => assert!(["README.md", "docs/python.md"].contains(&&*page.name)),
                 ("text" | "toml" | "json", "") => {}
                 (language, tag) => panic!("{place}: no test takes `{language} {tag}`"),
             }
