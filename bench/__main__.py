@@ -10,12 +10,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench.measure import FAILED, Row, attempt
-from bench.rows import build, capture, files, load, memory, rate, storage, wire
+from bench.rows import build, capture, files, load, memory, python, rate, storage, wire
 
 GROUPS: dict[str, Callable[[int], Iterator[Row]]] = {
     "send": build.send,
     "sweeps": build.sweeps,
     "library": build.library,
+    "python": python.calls,
     "decode": files.decode,
     "check": files.check,
     "compare": files.compare,
