@@ -68,24 +68,30 @@ impl Duplex {
         work(&mut self.streams, &Context { mtu: self.mtu, bytes_to_keep: &bytes_to_keep });
     }
 
+    fn is_crowded(&self) -> bool {
+        self.streams.iter().map(Stream::waiting).sum::<usize>() > MAX_WAITING_MESSAGES
+    }
+
     /// Hands out the messages that are settled, in the order in which they began. So a command
     /// comes before the transfers that it causes, and those before its completion.
     pub(super) fn release(&mut self, least: Urgency, sink: &mut dyn Sink) {
         let is_reliable = self.channel.transport.is_reliable();
         loop {
-            let waiting: usize = self.streams.iter().map(Stream::waiting).sum();
-            let is_crowded = least == Urgency::Patient && waiting > MAX_WAITING_MESSAGES;
+            let is_crowded = least == Urgency::Patient && self.is_crowded();
             let urgency = if is_crowded { Urgency::Crowded } else { least };
-            self.with_context(sink, |streams, context| {
-                streams.iter_mut().for_each(|own| own.skip_gaps(urgency, is_reliable, context));
-            });
+            if self.streams.iter().any(Stream::has_gap) {
+                self.with_context(sink, |streams, context| {
+                    streams.iter_mut().for_each(|own| own.skip_gaps(urgency, is_reliable, context));
+                });
+            }
             let fronts = (0..2).filter_map(|end| Some((self.streams[end].front()?, end)));
             // A long message that is still arriving is not cut short to make room.
             let first = fronts.min_by_key(|(entry, _)| (is_crowded && entry.is_open, entry.order));
             let Some((_, sender)) = first else { return };
             let is_settled = self.streams[sender].is_front_settled(is_reliable)
                 && !self.streams.iter().any(Stream::is_behind);
-            if urgency == Urgency::Patient && !is_settled {
+            // Giving up on a gap may just have made it crowded.
+            if urgency == Urgency::Patient && !is_settled && !self.is_crowded() {
                 return;
             }
             if let Some(mut message) = self.streams[sender].pop() {

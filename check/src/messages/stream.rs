@@ -121,6 +121,10 @@ impl Stream {
         self.acked > self.next
     }
 
+    pub(super) fn has_gap(&self) -> bool {
+        self.is_behind() || !self.early.is_empty()
+    }
+
     pub(super) fn waiting(&self) -> usize {
         self.queue.len()
     }
@@ -192,6 +196,10 @@ impl Stream {
     ) {
         let missed = std::mem::take(&mut self.missed);
         let mtu = context.mtu.unwrap_or(LARGEST_MTU);
+        if let Some(read) = self.queue.back_mut().filter(|_| self.unsized_read.is_some()) {
+            // The request after a READ shows how many PSNs that took.
+            read.psns.end = psn;
+        }
         let continues = |entry: &&mut Entry| {
             let fits = entry.progress + missed * mtu + segment.len <= entry.message.len;
             entry.is_open
@@ -328,7 +336,7 @@ impl Stream {
 
     /// Gives up on gaps that will not be filled, or can be waited for no longer.
     pub(super) fn skip_gaps(&mut self, urgency: Urgency, is_reliable: bool, context: &Context<'_>) {
-        while self.is_behind() || !self.early.is_empty() {
+        while self.has_gap() {
             let overtaking = self.early.len() + self.early_responses.len();
             let no_resend = self.is_behind() || !is_reliable;
             let gives_up = urgency == Urgency::Final
