@@ -12,6 +12,8 @@ fn mistakes_are_named_with_their_fix() {
     let cases: &[(String, &[&str])] = &[
         ("respond -i absent0".into(), &["--cm-port", "--qp"]),
         ("respond -i mad:mlx4_0/1 --cm-port 1".into(), &["whole frames", "raw:"]),
+        ("respond -i rc:mlx4_0/1 --cm-port 1".into(), &["whole frames", "raw:"]),
+        ("load write -i sniff:mlx4_0/1 --peer ::1".into(), &["whole frames", "raw:"]),
         (QP.into(), &["--peer-qp"]),
         (format!("{QP} --peer-qp 2 --qkey 1"), &["--transport ud"]),
         (format!("{QP} --transport ud --peer-qp 2"), &["leave out --peer-qp"]),

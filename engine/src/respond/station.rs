@@ -39,7 +39,7 @@ impl Station {
     /// Opens a port. `addresses`, if there are any, replace the interface's own, and ARP and
     /// neighbour discovery are answered for them.
     pub fn open(name: &PortName, addresses: &[IpAddr]) -> Result<Self> {
-        if matches!(name, PortName::Ud { .. } | PortName::Mad { .. } | PortName::Ipath { .. }) {
+        if !matches!(name, PortName::Interface(_) | PortName::Raw { .. }) {
             return Err(Error::Invalid(format!(
                 "{name} cannot both send and receive whole frames; use an Ethernet interface, or raw:DEVICE/PORT"
             )));
@@ -130,7 +130,7 @@ impl Interface {
         use ibraw_rawqp::devices;
 
         let names = match port {
-            PortName::Interface(name) | PortName::Xdp(name) => vec![name.clone()],
+            PortName::Interface(name) => vec![name.clone()],
             PortName::Raw { device, port } => devices::hca_port(device, *port)?.interfaces,
             _ => Vec::new(),
         };

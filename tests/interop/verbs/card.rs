@@ -4,12 +4,29 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::LazyLock;
 
 use ibraw_tests::{Netns, Place, compile_c, repository};
 use tempfile::TempDir;
 
 /// Debian's mstflint. Only its functions that pack a mailbox are called.
 const PACKING_ORACLE: &str = "/usr/lib/x86_64-linux-gnu/mstflint/python_tools/ccmdif.so";
+
+static LIBIBVERBS: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    library(&["objects", "account", "device", "queues", "wire"].map(|it| format!("standin/{it}.c")))
+});
+static MSTFLINT: LazyLock<Vec<u8>> = LazyLock::new(|| library(&["mstflint.c".to_owned()]));
+
+/// A shared library, as bytes: compiling it for each card would take longer than most tests.
+fn library(names: &[String]) -> Vec<u8> {
+    let folder = repository().join("tests/interop/verbs");
+    let sources: Vec<_> = names.iter().map(|name| folder.join(name)).collect();
+    let mut flags = vec!["-shared", "-fPIC", "-Wl,-Bsymbolic"];
+    flags.extend(sources[1..].iter().map(|path| path.to_str().unwrap()));
+    let output = TempDir::new().unwrap();
+    compile_c(&sources[0], output.path().join("library.so"), &flags);
+    fs::read(output.path().join("library.so")).unwrap()
+}
 
 /// The card `standin0`, for programs in one namespace.
 pub(crate) struct Card<'a> {
@@ -51,8 +68,7 @@ impl<'a> Card<'a> {
         fs::remove_file(card.sysfs("device/driver")).unwrap();
         symlink(format!("{driver}_core"), card.sysfs("device/driver")).unwrap();
         card.describe("device/uevent", "DRIVER=standin\nPCI_SLOT_NAME=fffe:fe:1e.7");
-        let source = repository().join("tests/interop/verbs/mstflint.c");
-        compile_c(source, card.folder.path().join("cmtcr.so"), &["-shared", "-fPIC"]);
+        fs::write(card.folder.path().join("cmtcr.so"), &*MSTFLINT).unwrap();
         card.sniffs = true;
         card
     }
@@ -69,11 +85,7 @@ impl<'a> Card<'a> {
 
     fn new(netns: &'a Netns, interface: &'a str) -> Self {
         let card = Self { netns, interface, folder: TempDir::new().unwrap(), sniffs: false };
-        let source = |name: &str| repository().join("tests/interop/verbs/standin").join(name);
-        let others = ["account.c", "device.c", "queues.c", "wire.c"].map(source);
-        let mut flags = vec!["-shared", "-fPIC", "-Wl,-Bsymbolic"];
-        flags.extend(others.iter().map(|path| path.to_str().unwrap()));
-        compile_c(source("objects.c"), card.folder.path().join("libibverbs.so.1"), &flags);
+        fs::write(card.folder.path().join("libibverbs.so.1"), &*LIBIBVERBS).unwrap();
         card.describe("node_type", "1: CA");
         card.describe("device/device", "0x1017");
         card.describe("ports/1/state", "4: ACTIVE");

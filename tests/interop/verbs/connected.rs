@@ -22,7 +22,7 @@ fn seen_on_tap(
     let tcpdump = lab.command("tcpdump").words(&tcpdump).start();
     tcpdump.wait_for("listening on");
     let sent = lab.guest().ibraw(&format!("send -f requests.ibr {flags}")).finish();
-    assert!(sent.stderr.contains(&format!("sent {count} frames")), "{}", sent.stderr);
+    assert!(sent.stderr.contains(&format!("sent {count} frame")), "{}", sent.stderr);
     tcpdump.wait().success();
     let fields: Vec<_> =
         fields.split_whitespace().map(|field| field.replace("ib.", "infiniband.")).collect();
@@ -45,29 +45,33 @@ fn tshark_finds_each_chosen_field_of_rc_requests() {
     let lines = [
         "rc-write-only-imm ip.dst=10.77.0.1 ip.dscp=26 ip.ecn=2 bth.dest_qp=0x123456 bth.psn=0xabcdef bth.se=1 \
          reth.va=0x1122334455667788 reth.rkey=0xa1a2a3a4 imm.data=0x01020304 payload=hex:cafef00d",
-        "rc-read-request ip.dst=fd77::1 bth.dest_qp=0x42 bth.psn=7 bth.pkey=0xffff reth.va=0x1000 reth.rkey=0x22 reth.len=5000",
         "rc-cmp-swap ip.dst=10.77.0.1 bth.dest_qp=0x43 bth.psn=8 atomic.va=0x2000 atomic.rkey=0x33 atomic.compare=5 atomic.swap_add=6",
         "rc-fetch-add ip.dst=10.77.0.1 bth.dest_qp=0x43 bth.psn=99 atomic.va=0x2008 atomic.rkey=0x34 atomic.swap_add=7",
         "rc-send-only-inv ip.dst=10.77.0.1 bth.dest_qp=0x44 bth.psn=1 ieth.rkey=0x0a0b0c0d payload=hex:cafef00d",
     ];
     let fields = "ip.dst ipv6.dst ip.dsfield ib.bth.opcode ib.bth.se ib.bth.p_key ib.bth.destqp ib.bth.psn \
         ib.reth.va ib.reth.r_key ib.reth.dmalen ib.atomiceth.swapdt ib.atomiceth.cmpdt ib.immdt ib.ieth data.data";
-    let (seen, sent) = seen_on_tap(&lab, "-i rc:rxe0/1 --timeout 200ms", &lines, 5, fields);
+    let (seen, sent) = seen_on_tap(&lab, "-i rc:rxe0/1 --timeout 200ms", &lines, 4, fields);
     assert_eq!(
         seen,
         [
             "10.77.0.1 0x6a 11 1 65535 0x123456 11259375 0x1122334455667788 0xa1a2a3a4 4 01020304,01020304 cafef00d",
-            "fd77::1 12 0 65535 0x000042 7 0x0000000000001000 0x00000022 5000",
             "10.77.0.1 0x00 19 0 65535 0x000043 8 0x0000000000002000 0x00000033 6 5",
             "10.77.0.1 0x00 20 0 65535 0x000043 99 0x0000000000002008 0x00000034 7 0",
             "10.77.0.1 0x00 23 0 65535 0x000044 1 0a0b0c0d,0a0b0c0d cafef00d",
         ]
     );
+    assert!(sent.exits(1).stderr.contains("4 drew no reply"));
+
+    let read = "rc-read-request ip.dst=fd77::1 bth.dest_qp=0x42 bth.psn=7 bth.pkey=0xffff reth.va=0x1000 reth.rkey=0x22 reth.len=5000";
+    let (seen, sent) = seen_on_tap(&lab, "-i rc:rxe0/1 --timeout 200ms", &[read], 1, fields);
+    assert_eq!(seen, ["fd77::1 12 0 65535 0x000042 7 0x0000000000001000 0x00000022 5000"]);
     let stderr = sent.exits(1).stderr;
-    assert!(
-        stderr.contains("READ to QP 0x42 at PSN 7: timeout") && stderr.contains("5 drew no reply"),
-        "{stderr}"
-    );
+    assert!(stderr.contains("READ to QP 0x42 at PSN 7: timeout"), "{stderr}");
+
+    fs::write(lab.path("both.ibr"), [lines[0], read].join("\n")).unwrap();
+    let both = lab.guest().ibraw("send -f both.ibr -i rc:rxe0/1 --timeout 200ms").finish().exits(2);
+    assert!(both.stderr.contains("keeps the IP version"), "{}", both.stderr);
 }
 
 #[test]

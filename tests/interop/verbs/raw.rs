@@ -282,6 +282,18 @@ fn check_works_on_the_sniffer_flow() {
 }
 
 #[test]
+fn a_load_is_verified_through_a_raw_qp() {
+    let lab = RxeLab::single();
+    let mut target = Target::start(lab.guest());
+    target.ask("listen");
+    let card = Card::ethernet(&lab, HOST.tap);
+    let work = "--qps 2 --size 5001 --count 10 --verify --ack-timeout 1s";
+    let report = card.ibraw(&format!("load write {PORT} --peer {} {work}", lab.guest().ipv4)).run();
+    assert!(report.contains("verified  100020 bytes"), "{report}");
+    card.account();
+}
+
+#[test]
 fn soft_roce_refuses_and_points_to_its_interface() {
     let lab = RxeLab::single();
     for line in ["send rc-ack ip.dst=10.77.0.1 -i raw:rxe0/1", "capture -i raw:rxe0/1"] {

@@ -58,6 +58,8 @@ pub struct ConnectedPort {
     options: ConnectedOptions,
     /// What the QP is connected to, unless it is new or a request has failed.
     connection: Option<Connection>,
+    /// Whether the first request went over IPv4.
+    began_on_ipv4: Option<bool>,
     /// A message whose Last has not come yet.
     open: Option<Request>,
     completions: Vec<Completion>,
@@ -120,6 +122,7 @@ impl ConnectedPort {
             transport,
             options: settings,
             connection: None,
+            began_on_ipv4: None,
             open: None,
             completions: Vec::new(),
             backlog: options.receive.then(Batch::new),
@@ -133,6 +136,7 @@ impl ConnectedPort {
             mtu: self.mtu_for(request)?,
             next_psn: request.psn,
         };
+        self.began_on_ipv4 = self.ip_version_after(self.began_on_ipv4, request)?;
         // A device that failed to complete a request may still hold its buffer until the reset.
         if self.connection.take() != Some(wanted) {
             connect(&self.qp, self.transport, &wanted, &self.options, 0)?;
@@ -157,6 +161,25 @@ impl ConnectedPort {
             outcome,
             replies: answered.rebuild(outcome, data),
         })
+    }
+
+    /// Soft-RoCE keeps an RC QP's first route even through a reset (`rxe_find_route`), so a packet of
+    /// the other IP version would vanish.
+    fn ip_version_after(
+        &self,
+        was_ipv4: Option<bool>,
+        request: &Request,
+    ) -> Result<Option<bool>, Error> {
+        let port = &self.qp.device.port;
+        let is_ipv4 = request.destination.path.global.map(|it| it.gid.to_ipv4_mapped().is_some());
+        let has_changed = was_ipv4.is_some() && was_ipv4 != is_ipv4;
+        if has_changed && self.transport == Transport::Rc && port.is_software() {
+            let cause =
+                format!("an RC QP of {} keeps the IP version of its first ip.dst", port.label());
+            return Err(Error::new(ErrorKind::Refused, cause)
+                .with_fix("send IPv4 and IPv6 requests in separate runs"));
+        }
+        Ok(is_ipv4)
     }
 
     fn mtu_for(&self, request: &Request) -> Result<u16, Error> {
@@ -275,6 +298,7 @@ impl Port for ConnectedPort {
 
     fn admit(&self, frames: &Batch) -> Result<(), Error> {
         let (mut open, port) = (None, &self.qp.device.port);
+        let mut is_ipv4 = self.began_on_ipv4;
         // Frames that continue a message cannot be judged without its start.
         let continues = |packet: &Packet<'_>| {
             packet.bth().and_then(|bth| bth.opcode().position()).is_some_and(|it| !it.starts())
@@ -282,6 +306,7 @@ impl Port for ConnectedPort {
         for packet in frames.iter().map(Packet::new).skip_while(continues) {
             if let Some(request) = Request::gather(&mut open, &packet, self.transport, port)? {
                 self.mtu_for(&request)?;
+                is_ipv4 = self.ip_version_after(is_ipv4, &request)?;
             }
         }
         Ok(())
