@@ -7,9 +7,11 @@ use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use ibraw_packets::Packet;
+use ibraw_packets::crc::Verdict;
 use ibraw_packets::storage::Protocol;
 use ibraw_storage::{Io, Observer, Place, Problem, Summary, Tracker};
 
+use crate::input::Chunk;
 use crate::print::counted;
 use crate::{Error, Event, Input, Job, Result};
 
@@ -68,7 +70,8 @@ struct Listing<'a> {
 impl Lister {
     /// The totals stand even if the result is an error: they cover all before the damage.
     pub fn run(&self, mut input: Input, out: &mut dyn Write, job: &Job) -> (Totals, Result<()>) {
-        let mut tracker = self.assumed.into_iter().fold(Tracker::new(), Tracker::assuming);
+        let tracker = Tracker::new().trusting_crcs();
+        let mut tracker = self.assumed.into_iter().fold(tracker, Tracker::assuming);
         let (text, totals) = Default::default();
         let mut listing = Listing { settings: self, job, out, text, totals, error: None };
         if let Some(folder) = &self.extract {
@@ -76,17 +79,28 @@ impl Lister {
             listing.error =
                 fs::create_dir_all(folder).err().map(|why| Error::cannot_write(folder, why));
         }
-        while listing.error.is_none()
-            && !job.is_stopped()
+        let verify = |chunk: &Chunk, damaged: &mut Vec<bool>| {
+            damaged.clear();
+            damaged.extend(chunk.frames().iter().map(|record| Packet::with(record, is_damaged)));
+        };
+        if listing.goes_on() {
+            input.work_ahead(Vec::new, verify, |chunk, damaged| {
+                for ((number, record), damaged) in
+                    (chunk.first..).zip(chunk.frames().iter()).zip(damaged)
+                {
+                    Packet::with(record, |it| listing.take(&mut tracker, number, it, *damaged));
+                }
+                listing.goes_on()
+            });
+        }
+        while listing.goes_on()
             && let Some((number, record)) = input.next_frame()
         {
-            tracker.push(number, &Packet::new(record), &mut listing);
-            listing.totals.frames = number;
+            Packet::with(record, |it| listing.take(&mut tracker, number, it, is_damaged(it)));
             if input.may_block() {
                 listing.flush();
             }
         }
-        listing.totals.damaged_packets = tracker.damaged_packets();
         tracker.finish(&mut listing);
         listing.flush();
         listing.totals.summaries.sort_by_key(|own| (Reverse(mean_latency(own)), own.queue));
@@ -98,7 +112,24 @@ fn mean_latency(summary: &Summary) -> Option<std::time::Duration> {
     summary.mean().map(|mean| mean.latency())
 }
 
+fn is_damaged(packet: &Packet<'_>) -> bool {
+    packet.icrc() == Some(Verdict::Bad)
+}
+
 impl Listing<'_> {
+    fn goes_on(&self) -> bool {
+        self.error.is_none() && !self.job.is_stopped()
+    }
+
+    fn take(&mut self, tracker: &mut Tracker, number: u64, packet: &Packet<'_>, is_damaged: bool) {
+        self.totals.frames = number;
+        if is_damaged {
+            self.totals.damaged_packets += 1;
+        } else {
+            tracker.push(number, packet, self);
+        }
+    }
+
     fn flush(&mut self) {
         if let Err(why) = self.out.write_all(self.text.as_bytes()).and_then(|()| self.out.flush()) {
             self.error.get_or_insert(Error::io("cannot write to the output stream", why));
@@ -213,9 +244,9 @@ impl std::fmt::Display for Totals {
             write!(out, "; {} {what}", counted(count, noun))?;
         }
         out.write_str(".")?;
-        match self.slowest.as_ref().and_then(|queue| Some((queue.title(), queue.medians()?))) {
-            Some((title, medians)) if self.known_queues > 1 => {
-                write!(out, "\nThe slowest on average is {title}: {medians}.")
+        match self.slowest.as_ref().and_then(|queue| Some((queue.title(), queue.latencies()?))) {
+            Some((title, latencies)) if self.known_queues > 1 => {
+                write!(out, "\nThe slowest on average is {title}: {latencies}.")
             }
             _ => Ok(()),
         }

@@ -2,10 +2,11 @@
 //! protocol.
 #![no_main]
 
+use ibraw_check::{Checker, Rule};
 use ibraw_fuzz::{catalogue, input, invariants, mutate::mutate};
 use ibraw_packets::Packet;
 use ibraw_packets::storage::Protocol;
-use ibraw_storage::{Dissector, Report, Tracker};
+use ibraw_storage::{Dissector, Report, StorageRules, Tracker};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 
 fuzz_target!(init: ibraw_fuzz::sow(seeds), |data: &[u8]| check(data));
@@ -94,6 +95,13 @@ fn check(data: &[u8]) {
         invariants::assert_prints(&packet);
         invariants::assert_rebuilds(&packet);
     }
+
+    let checked =
+        ibraw_check::Report::with(Checker::new().with_upper_layer(StorageRules::new()), frames.iter());
+    let (above, below): (Vec<_>, Vec<_>) = (checked.findings.into_iter())
+        .partition(|finding| matches!(finding.rule, Rule::IoError | Rule::StaleRkey));
+    assert_eq!(below, ibraw_check::Report::of(frames.iter()).findings, "another rule is changed");
+    assert!(above.iter().all(|finding| !finding.message.contains(char::is_control)));
 
     let report = Report::with(Tracker::new().assuming(protocol).keeping_data(), frames.iter());
     for io in &report.ios {

@@ -51,8 +51,8 @@ pub struct StaleKeys {
 
 impl StaleKeys {
     /// For a caller that has already left out the packets with a wrong ICRC.
-    pub(crate) fn trusting_crcs() -> Self {
-        Self { trusts_crcs: true, ..Self::default() }
+    pub(crate) fn trusting_crcs(self) -> Self {
+        Self { trusts_crcs: true, ..self }
     }
 
     /// Whether no key has been invalidated yet.

@@ -11,13 +11,27 @@ use crate::{Io, Place, Summary, Timing};
 /// The most holes that a line of text lists.
 const LISTED_HOLES: usize = 8;
 
-/// A duration to three digits.
-fn short(duration: Duration) -> impl Display {
-    let digits = match duration.as_nanos().checked_ilog10() {
-        Some(magnitude @ 3..=11) => 2 - magnitude as usize % 3,
-        _ => 0,
+/// Appends a duration to three digits. Each line has several, and `fmt` is slow.
+fn push_short(out: &mut String, duration: Duration) {
+    let nanos = u64::try_from(duration.as_nanos()).unwrap_or(u64::MAX);
+    let (unit, decimals) = match nanos.checked_ilog10().unwrap_or(0) {
+        0..3 => (0, 0),
+        magnitude @ 3..12 => (magnitude / 3, 2 - magnitude % 3),
+        _ => (3, 0),
     };
-    fmt::from_fn(move |out| write!(out, "{duration:.digits$?}"))
+    let step = 10u64.pow(3 * unit - decimals);
+    let steps = nanos.saturating_add(step / 2) / step;
+    push_decimal(out, steps / 10u64.pow(decimals));
+    out.extend((decimals > 0).then_some('.'));
+    let digit = |place| char::from(b'0' + (steps / 10u64.pow(place) % 10) as u8);
+    out.extend((0..decimals).rev().map(digit));
+    out.push_str(["ns", "µs", "ms", "s"][unit as usize]);
+}
+
+fn short(duration: Duration) -> String {
+    let mut text = String::new();
+    push_short(&mut text, duration);
+    text
 }
 
 /// A rate to three digits, with a decimal prefix.
@@ -28,17 +42,26 @@ fn scaled(rate: f64) -> impl Display {
     fmt::from_fn(move |out| write!(out, "{value:.digits$} {}", ["", "k", "M", "G", "T"][steps]))
 }
 
+impl Timing {
+    fn push_text(&self, out: &mut String) {
+        push_short(out, self.latency());
+        let parts =
+            [("target ", self.target), ("transfer ", self.transfer), ("recovery ", self.recovery)];
+        let mut separator = " (";
+        for (name, time) in parts.into_iter().filter(|(_, time)| !time.is_zero()) {
+            out.extend([std::mem::replace(&mut separator, ", "), name]);
+            push_short(out, time);
+        }
+        out.extend((!self.latency().is_zero()).then_some(')'));
+    }
+}
+
 /// `1.20ms (target 1.00ms, transfer 200µs)`; a part that took no time is left out.
 impl Display for Timing {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        short(self.latency()).fmt(out)?;
-        let parts =
-            [("target", self.target), ("transfer", self.transfer), ("recovery", self.recovery)];
-        let mut separator = " (";
-        for (name, time) in parts.into_iter().filter(|(_, time)| !time.is_zero()) {
-            write!(out, "{}{name} {}", std::mem::replace(&mut separator, ", "), short(time))?;
-        }
-        out.write_str(if self.latency().is_zero() { "" } else { ")" })
+        let mut text = String::new();
+        self.push_text(&mut text);
+        out.write_str(&text)
     }
 }
 
@@ -139,7 +162,10 @@ impl Io {
             number(out, if index == 0 { " transfers=" } else { "," }, *frame);
         }
         self.completion.into_iter().for_each(|frame| number(out, " completion=", frame));
-        self.timing.map_or(Ok(()), |timing| write!(out, " {timing}"))?;
+        if let Some(timing) = self.timing {
+            out.push(' ');
+            timing.push_text(out);
+        }
         match self.ok {
             Some(true) if self.status_code.is_none_or(|code| code == 0) => out.push_str(" ok"),
             Some(true) => out.extend([" ok: ", &self.status]),
@@ -211,12 +237,17 @@ impl Summary {
         })
     }
 
-    /// Its usual command: `the median latency is 152ms, and the target's median time 151ms`.
-    pub fn medians(&self) -> Option<impl Display> {
+    /// Its mean latency with the parts, which shows a few stalls, and its usual command: `the median
+    /// latency is 152ms, and the target's median time 151ms`.
+    pub fn latencies(&self) -> Option<impl Display> {
+        let mean = self.mean()?;
         let (latency, target) =
             (short(self.percentile(50.0)?), short(self.target_percentile(50.0)?));
         Some(fmt::from_fn(move |out| {
-            write!(out, "the median latency is {latency}, and the target's median time {target}")
+            write!(
+                out,
+                "{mean}; the median latency is {latency}, and the target's median time {target}"
+            )
         }))
     }
 
@@ -303,6 +334,27 @@ impl Display for Summary {
         match self.failed - self.failures.len() as u64 {
             0 => Ok(()),
             more => write!(out, "\n  failed   {more} more"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_duration_has_three_digits() {
+        for (nanos, text) in [
+            (0, "0ns"),
+            (999, "999ns"),
+            (1_050, "1.05µs"),
+            (47_049, "47.0µs"),
+            (9_996_000, "10.00ms"),
+            (153_600_000, "154ms"),
+            (8_740_000_000, "8.74s"),
+            (12_345_000_000_000, "12345s"),
+        ] {
+            assert_eq!(short(Duration::from_nanos(nanos)), text);
         }
     }
 }

@@ -82,6 +82,11 @@ impl Observer for Judge<'_> {
             }
             return;
         }
+        // In a compound, the commands after a failed one fail because of it.
+        if self.findings.last().is_some_and(|it| (it.rule, it.frame) == (Rule::IoError, completion))
+        {
+            return;
+        }
         // It may be a file's name, and a finding holds no text from a packet.
         io.detail.clear();
         let message = format!("the {io} from frame {} failed: {}", io.frame, io.status);

@@ -62,7 +62,13 @@ impl Tracker {
     pub(crate) fn for_checker() -> Self {
         let messages = Reassembler::selecting(|request| Service::of_request(request).is_some());
         let queues = Queues { depth: Depth::Outcomes, ..Queues::default() };
-        Self { messages: messages.trusting_crcs(), keys: StaleKeys::trusting_crcs(), queues }
+        Self { messages, queues, ..Self::default() }.trusting_crcs()
+    }
+
+    /// Takes every ICRC to be right, for a caller that has already left the wrong ones out.
+    #[must_use]
+    pub fn trusting_crcs(self) -> Self {
+        Self { messages: self.messages.trusting_crcs(), keys: self.keys.trusting_crcs(), ..self }
     }
 
     /// Reads RC connections as `protocol`, unless their CM REQ names another.

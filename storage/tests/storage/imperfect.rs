@@ -112,10 +112,13 @@ fn snapped_frames_give_the_commands_with_holes() {
             frame
         });
         let (report, whole) = (Report::of(snapped), Report::of(frames.iter()));
-        let outline = |report: &Report| {
-            report.ios.iter().map(|io| (io.to_string(), io.ok)).collect::<Vec<_>>()
-        };
-        assert_eq!(outline(&report), outline(&whole), "{name}");
+        assert_eq!(report.ios.len(), whole.ios.len(), "{name}");
+        for (index, (io, full)) in report.ios.iter().zip(&whole.ios).enumerate() {
+            // The last response of an SMB compound can lie wholly past the cut.
+            let is_third = index >= 2 && whole.ios[index - 2].frame == full.frame;
+            assert_eq!(io.to_string(), full.to_string(), "{name}");
+            assert!(io.ok == full.ok || (is_third && io.ok.is_none()), "{name}: {io:?}");
+        }
         assert!(
             report
                 .ios

@@ -51,8 +51,9 @@ fn conversation(lines: &[&str]) -> Batch {
             panic!("{line}")
         };
         let (from, to) = if side == ">" { (1, 2) } else { (2, 1) };
+        let qp = if frame.starts_with("cm-") { 1 } else { 0x10 + to };
         let line = format!(
-            "{frame} ip.src=10.0.0.{from} ip.dst=10.0.0.{to} bth.dest_qp=0x1{to} bth.psn={psn}"
+            "{frame} ip.src=10.0.0.{from} ip.dst=10.0.0.{to} bth.dest_qp={qp} bth.psn={psn}"
         );
         for frame in language::build(&line).unwrap_or_else(|error| panic!("{line}: {error}")).iter()
         {

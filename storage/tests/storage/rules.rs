@@ -25,7 +25,8 @@ fn each_failed_command_is_a_finding_at_its_completion_screened_or_not() {
         let frames = recording(name);
         let ios = ibraw_storage::Report::of(frames.iter()).ios;
         let failed = ios.iter().filter(|io| io.ok == Some(false));
-        let expected: Vec<_> = failed.map(|io| io.completion.unwrap()).collect();
+        let mut expected: Vec<_> = failed.map(|io| io.completion.unwrap()).collect();
+        expected.dedup();
         let report = Report::with(checker(), frames.iter());
         assert!(!expected.is_empty());
         assert_eq!(report.frames_with(Rule::IoError), expected, "{name}");
