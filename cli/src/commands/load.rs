@@ -72,7 +72,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
     /// Draw the QPs' PSNs against time, as SVG
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
     /// How to print the results
     #[arg(long, default_value = "text", ignore_case = true)]
@@ -136,7 +136,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", help_heading = MEMORY, value_parser = flags::number::<u32>)]
     rkey: Option<u32>,
     /// Its size [default without CM: one message]
-    #[arg(long, value_name = "N", help_heading = MEMORY, value_parser = flags::number::<u64>)]
+    #[arg(long, value_name = "BYTES", help_heading = MEMORY, value_parser = flags::number::<u64>)]
     region_size: Option<u64>,
 
     /// The own QP's number; further QPs count up from it

@@ -52,6 +52,10 @@ fn a_flag_is_spelt_alike_in_every_command_and_has_its_help() {
             };
             let described = !beside.is_empty() || lines.next().is_some_and(|next| !next.is_empty());
             assert!(described, "{command} {long} has no help");
+            // The peer of a self-test is a port of this host, and that of a load another host.
+            if (&*command, long) == ("selftest", "--peer") {
+                continue;
+            }
             let first = spellings.entry(long.to_owned()).or_insert_with(|| spelling.to_owned());
             assert_eq!(first, spelling, "in {command}");
         }

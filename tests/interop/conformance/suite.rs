@@ -64,12 +64,9 @@ fn linux_fails_the_documented_cases_as_the_manual_says() {
     let failed: Vec<_> =
         run.stdout.lines().filter_map(|line| line.strip_prefix("FAILED ")).collect();
     assert_eq!(failed, documented_differences(false), "{}", run.stderr);
-    for symptom in [
-        "nak-remote-operational",
-        "did not come within",
-        "nak-psn-sequence",
-        "6166746572 (5 bytes)",
-    ] {
+    for symptom in
+        ["nak-remote-operational", "did not come within", "nak-psn-sequence", "after (5 bytes)"]
+    {
         assert!(run.stderr.contains(symptom), "{}", run.stderr);
     }
     assert_eq!(lab.command("python3").args(["-c", PRINT_JUNIT, "results.xml"]).run(), run.stdout);

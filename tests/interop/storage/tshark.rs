@@ -27,7 +27,7 @@ const NVME: &str = "
 
 const ISER: &str = "
     iser: opcode=iser.flags.opcode write_valid=iser.flags.wsv read_valid=iser.flags.rsv write_stag=iser.write_stag
-        write_va=iser.write_va read_stag=iser.read_stag read_va=iser.read_va
+        write_va=iser.write_base_offset read_stag=iser.read_stag read_va=iser.read_base_offset
     iscsi_cmd: opcode=iscsi.opcode immediate=iscsi.I final=iscsi.scsicommand.F read=iscsi.scsicommand.R
         write=iscsi.scsicommand.W attr=iscsi.scsicommand.attr ahs_len=iscsi.totalahslength data_len=iscsi.datasegmentlength
         itt=iscsi.initiatortasktag transfer_len=iscsi.scsicommand.expecteddatatransferlength cmd_sn=iscsi.cmdsn
@@ -43,7 +43,7 @@ const ISER: &str = "
     iscsi: opcode=iscsi.opcode itt=iscsi.initiatortasktag response=iscsi.logout.response max_cmd_sn=iscsi.maxcmdsn
     scsi: opcode=scsi_sbc.opcode
     scsi_rw10: opcode=scsi_sbc.opcode lba=scsi_sbc.rdwr10.lba blocks=scsi_sbc.rdwr10.xferlen group=scsi_sbc.group
-    scsi_inquiry: page=scsi.inquiry.evpd.pagecode allocation_len=scsi.cdb.alloclen
+    scsi_inquiry: page=scsi.inquiry.evpd.pagecode allocation_len=scsi.cdb.alloclen16
     scsi_sense: response_code=scsi.sns.errtype key=scsi.sns.key information=scsi.sns.info additional_len=scsi.sns.addlen
         asc=scsi.sns.asc ascq=scsi.sns.ascq fru=scsi.sns.fru";
 
@@ -124,6 +124,15 @@ fn number(text: &str) -> String {
     hex.map_or(text.to_owned(), |number| number.to_string())
 }
 
+/// tshark prints one opcode as bytes, and adds one to NVMe's count of blocks.
+fn their_value(field: &str, text: &str) -> String {
+    match field {
+        "nvme.fabrics.cmd.opc" => number(&format!("0x{text}")),
+        "nvme.cmd.nlb" => (number(text).parse::<u32>().unwrap() - 1).to_string(),
+        _ => number(text),
+    }
+}
+
 /// A field's values in one frame of `decode`'s JSON: one for each repeat of its header.
 fn our_values(frame: &serde_json::Value, header: &str, field: &str) -> Vec<String> {
     let repeats = frame[header].as_array().cloned().unwrap_or_else(|| vec![frame[header].clone()]);
@@ -138,8 +147,9 @@ fn compare(file: &Path, table: &str) {
     let names: Vec<_> =
         pairs.iter().map(|pair| pair.2).collect::<BTreeSet<_>>().into_iter().collect();
     let mut tshark = command("tshark");
+    // Only a second pass knows the protocol of a REQ's private data.
     let theirs = tshark
-        .words("-n -T fields -r")
+        .words("-2 -n -T fields -r")
         .arg(file)
         .args(names.iter().flat_map(|name| ["-e", name]))
         .run();
@@ -153,7 +163,7 @@ fn compare(file: &Path, table: &str) {
                 (our_values(&frame, header, field), row[names.binary_search(name).unwrap()]);
             if !own.is_empty() && !cell.is_empty() {
                 unmet.remove(pair);
-                let mut listed = cell.split(',').map(number);
+                let mut listed = cell.split(',').map(|text| their_value(name, text));
                 if !own.iter().all(|value| listed.any(|other| other == *value)) {
                     wrong.insert(format!(
                         "{header}.{field} in frame {}: {own:?}, tshark {cell}",
@@ -235,6 +245,16 @@ fn composed_scsi_commands_agree() {
     compare_composed("cm_service.port=3260 iser_cm.no_zero_based_va=1", "", &lines, table);
 }
 
+/// Where we have the name of RFC 8881 or 8276, and tshark 4.0 a shorter one, an older one or none.
+const NAMED_OTHERWISE: [(&str, &str); 6] = [
+    ("getdeviceinfo", "getdevinfo"),
+    ("getdevicelist", "getdevlist"),
+    ("want-delegation", "wantdeleg"),
+    ("restorefh", "errreaddirnospc"),
+    ("noxattr", ""),
+    ("xattr2big", ""),
+];
+
 /// Our name of each value must be in tshark's, letter for letter.
 #[test]
 fn values_have_the_names_that_tshark_gives_them() {
@@ -253,7 +273,8 @@ fn values_have_the_names_that_tshark_gives_them() {
         let rows: Vec<_> = rows.map(|(value, name)| (number(value), letters(name))).collect();
         for (name, value) in ours {
             let other = rows.iter().find(|row| row.0 == value.to_string());
-            if other.is_none_or(|other| !other.1.contains(&letters(name))) {
+            let theirs = other.map_or("", |row| &row.1);
+            if !theirs.contains(&letters(name)) && !NAMED_OTHERWISE.contains(&(name, theirs)) {
                 wrong.push(format!("{header}.{field} {value:#x}: {name}, tshark {other:?}"));
             }
         }
