@@ -10,6 +10,8 @@ use crate::error::Fault;
 use crate::hex::{self, Lines};
 use crate::{MAX_BUS_BITS, MAX_FRAME_BYTES};
 
+const PREAMBLE: [u8; 8] = 0x5555_5555_5555_55d5_u64.to_be_bytes();
+
 /// An AXI4-Stream bus. As text, a beat is a line of `TDATA TKEEP TLAST` in hex, with a frame's
 /// first byte in the lowest lane.
 ///
@@ -114,6 +116,10 @@ impl Parser {
             let is_last = self.take_line(&line).map_err(|problem| self.lines.fault(problem))?;
             self.lines.consume(buffer, len);
             if is_last {
+                // A bus such as GMII carries it, but it is no part of the frame.
+                if self.frame.starts_with(&PREAMBLE) {
+                    self.frame.drain(..PREAMBLE.len());
+                }
                 return Ok(true);
             }
         }

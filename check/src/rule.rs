@@ -114,6 +114,8 @@ rules! {
     MsnOrder "msn-order" Error "A response to a later PSN has an earlier MSN.",
     Undeliverable "undeliverable" Error
         "The frame is well formed, but no receiver takes it. A clear DF bit on RoCE v2 is a warning.",
+    BadFcs "bad-fcs" Warning
+        "The four bytes after an Ethernet frame are not its FCS. A tap may have put a time stamp there. An error if strict.",
     StaleRkey "stale-rkey" Warning
         "A key is used after its invalidation, and no later message advertised it anew.",
     IoError "io-error" Warning "A command of a storage protocol failed.",

@@ -70,6 +70,7 @@ impl Summary {
         let properties = [
             (Rule::BadIcrc, "a bad ICRC"),
             (Rule::BadVcrc, "a bad VCRC"),
+            (Rule::BadFcs, "a bad FCS"),
             (Rule::BadLength, "a wrong length"),
             (Rule::BadPad, "a wrong pad"),
             (Rule::BadVersion, "a wrong version"),

@@ -165,6 +165,23 @@ impl<'p, 'a, 'o> Inspection<'p, 'a, 'o> {
                 format_args!("VCRC {found:#06x}, expected {expected:#06x}"),
             );
         }
+        if let Some(fcs) = self.packet.fcs_values().filter(|fcs| fcs.found != fcs.expected) {
+            self.bad_fcs(fcs);
+        }
+    }
+
+    /// Some switches and taps put a time stamp in its place, so only an exact capture is sure.
+    #[cold]
+    fn bad_fcs(&mut self, fcs: Comparison<u32>) {
+        let (found, expected) = (fcs.found.swap_bytes(), fcs.expected.swap_bytes());
+        let message = format!("FCS {found:#010x}, expected {expected:#010x}");
+        if self.out.as_ref().is_some_and(|(out, _)| out.options().strict && out.wants(Rule::BadFcs))
+        {
+            self.result.soundness = self.result.soundness.max(Soundness::BadCrc);
+            self.report_as(Severity::Error, Rule::BadFcs, message);
+        } else {
+            self.report(Rule::BadFcs, message);
+        }
     }
 
     /// CRCs are shown in wire order, as Wireshark and the frame language have them.

@@ -2,6 +2,7 @@
 
 mod endpoint;
 mod faults;
+mod file;
 mod region;
 mod station;
 mod words;
@@ -56,13 +57,15 @@ pub struct Responder {
     totals: Served,
     /// Whether the latest frame was addressed to it.
     took_latest: bool,
+    /// The latest frame's number, if it came from a file.
+    input_number: Option<u64>,
 }
 
 impl Responder {
     /// A responder that has seen nothing yet.
     pub fn new(peer: Peer, faults: ResponderFaults, job: &Job) -> Self {
         let (endpoint, totals) = (Endpoint::new(peer, faults), Served::default());
-        Self { endpoint, job: job.clone(), totals, took_latest: false }
+        Self { endpoint, job: job.clone(), totals, took_latest: false, input_number: None }
     }
 
     /// The peer, with its memory.
@@ -101,7 +104,7 @@ impl Responder {
         *count += 1;
         if *count == 1 {
             let number = totals.sent.saturating_sub(unsent as u64) + totals.received;
-            let packet = &Packet::new(frame);
+            let (number, packet) = (self.input_number.unwrap_or(number), &Packet::new(frame));
             self.job.emit(Event::FrameRejected { number, packet, refused, cause });
         }
     }

@@ -365,6 +365,22 @@ impl<'a> Packet<'a> {
         compare_vcrc(self.record.bytes, self.vcrc?)
     }
 
+    /// Ethernet's FCS found and the one expected, if the frame seems to have one: four bytes after
+    /// the packet and its padding. Zeros that only fill a frame up to 64 bytes are taken for padding.
+    #[inline]
+    pub fn fcs_values(&self) -> Option<Comparison<u32>> {
+        let (covered, found) = self.record.bytes.split_last_chunk()?;
+        let padded = self.end.max(crate::headers::Eth::MIN_FRAME);
+        let has_fcs = covered.len() == padded
+            && self.record.link == Link::ETHERNET
+            && !(self.record.is_snapped() || self.is_cut || self.is_tunnelled())
+            && !(padded == crate::headers::Eth::MIN_FRAME && *found == [0; 4]);
+        has_fcs.then(|| Comparison {
+            found: u32::from_le_bytes(*found),
+            expected: crc32fast::hash(covered),
+        })
+    }
+
     #[inline]
     fn recorded(&self, range: Range<usize>) -> &'a [u8] {
         let bytes = self.record.bytes;

@@ -30,8 +30,20 @@ const EVERY_QP: &str = "Every QP";
 #[command(group = clap::ArgGroup::new("cm").args(["cm_port", "rping"]).multiple(true))]
 pub(crate) struct Args {
     /// The port: eth0 or raw:mlx5_0/1
-    #[arg(short = 'i', long = "interface", value_name = "PORT")]
-    port: PortName,
+    #[arg(short = 'i', long = "interface", value_name = "PORT", required_unless_present = "input")]
+    port: Option<PortName>,
+
+    /// Answer the frames of this capture, with no port; -w gets the answers
+    #[arg(short = 'r', long = "read", value_name = "FILE", requires = "file", conflicts_with_all = ["port", "duration", "connections"])]
+    input: Option<PathBuf>,
+
+    /// The capture's link type: ethernet, infiniband, ...; or axis:BITS for the beats of a bus
+    #[arg(long, value_name = "LINK", value_parser = flags::link, conflicts_with = "port")]
+    link: Option<flags::LinkChoice>,
+
+    /// Write the capture's frames too, each before its answers
+    #[arg(long, conflicts_with = "port")]
+    with_requests: bool,
 
     /// Accept RDMA CM connections on this port
     #[arg(long, value_name = "N", value_parser = flags::number::<u16>)]
@@ -167,6 +179,7 @@ Examples:
   ibraw respond -i eth0 --cm-port 7174 --echo
   ibraw respond -i eth0 --cm-port 7174 --echo --fault drop@1 -w exchange.pcap
   ibraw respond -i eth0 --rping
+  ibraw respond -r requests.pcap -w answers.pcap --qp 0x11 --peer-qp 0x22
   ibraw respond -i eth0 --qp 0x11 --peer-qp 0x22 --va 0x1000 --rkey 0x55 --save region.bin
   ibraw respond -i eth0 --qp 0x11 --peer-qp 0x22 --fault rnr@3 --fault nak:remote-access@10";
 
@@ -174,25 +187,39 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     let seed = flags::seed(args.seed);
     let mut config = args.config(seed)?;
     let faults = faults(&args.faults, seed, config.cm_qp.rnr_timer)?;
+    let input = args.input.as_ref().map(|path| flags::open(path, args.link)).transpose()?;
     let recorder = args.file.as_ref().map(|path| Recorder::new(path, job())).transpose()?;
     let destination = args.memory.open_destination()?;
     config.validate()?;
 
-    let station = Station::open(&args.port, &args.addresses)?;
-    station.fit(&mut config)?;
-    let greeting = greeting(&args.port, &config);
-    let mut server = Server::new(station, Responder::new(Peer::new(config)?, faults, job()));
-    recorder.map_or(Ok(()), |recorder| server.record(recorder))?;
-    stop::catch_signals()?;
-    report::status(greeting);
-    tell_seed(&args.faults, args.seed, seed);
-
     // The region and the recording are kept even if the port fails.
-    let served = server.serve(args.duration, args.connections);
-    let (responder, finished) = server.finish();
+    let (responder, served) = match (&args.port, input, recorder) {
+        (Some(port), _, recorder) => {
+            let station = Station::open(port, &args.addresses)?;
+            station.fit(&mut config)?;
+            let greeting = greeting(port, &config);
+            let responder = Responder::new(Peer::new(config)?, faults, job());
+            let mut server = Server::new(station, responder);
+            recorder.map_or(Ok(()), |recorder| server.record(recorder))?;
+            stop::catch_signals()?;
+            report::status(greeting);
+            tell_seed(&args.faults, args.seed, seed);
+            let served = server.serve(args.duration, args.connections);
+            let (responder, finished) = server.finish();
+            (responder, served.and(finished))
+        }
+        (None, Some(input), Some(recorder)) => {
+            config.addresses.clone_from(&args.addresses);
+            let mut responder = Responder::new(Peer::new(config)?, faults, job());
+            tell_seed(&args.faults, args.seed, seed);
+            let served = responder.answer_file(input, recorder, args.with_requests);
+            (responder, served)
+        }
+        (None, ..) => bail!("give a port with -i, or files with -r and -w"),
+    };
     let saved = destination.map_or(Ok(()), |file| file.save(&responder.peer().region().bytes));
     report::status(responder.totals());
-    served.and(saved).and(finished)?;
+    served.and(saved)?;
     Ok(Outcome::Done)
 }
 
