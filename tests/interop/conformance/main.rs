@@ -1,5 +1,6 @@
 //! Scripts and the conformance suite against Linux soft-RoCE.
 
+mod designs;
 mod requesters;
 mod scripts;
 mod suite;

@@ -160,7 +160,9 @@ fn a_design_that_only_takes_writes_is_judged_by_its_memory() {
 
 #[test]
 fn a_design_whose_rep_describes_no_region_is_given_one() {
-    assert!(passes(list("rc,cm,send,write,read")) >= 45);
+    let operations = list("rc,send,write,read");
+    // Of the 12 cases for the CM, one needs ibraw-target, and one a quarter of a second.
+    assert_eq!(passes(operations.with(list("cm"))), passes(operations) + 10);
 }
 
 #[test]
