@@ -58,6 +58,8 @@ fn the_page_has_the_libraries_values() {
         ("`--retries` on `rc:`", ibraw_rawqp::connected::MAX_RETRIES.into()),
         ("A script's open connections", ibraw_script::limits::MAX_CONNECTIONS),
         ("Frames that wait for an `expect`", ibraw_script::limits::MAX_WAITING_BYTES),
+        ("What `--reset` or `--peek` prints", ibraw_engine::run::MAX_COMMAND_OUTPUT_BYTES as usize),
+        ("The bytes of a `peek`", ibraw_script::limits::MAX_VALUE_BYTES),
         ("CM connections", peer::MAX_CONNECTIONS),
         ("All regions of `--as-target`", peer::MAX_ALL_REGIONS_BYTES),
         ("A received message", ibraw_packets::MAX_MESSAGE_BYTES as usize),
@@ -81,6 +83,7 @@ fn every_row_is_named_by_a_test() {
         "cli/tests/cli/limits/scripts.rs",
         "cli/tests/cli/limits/storage.rs",
         "tests/interop/sockets/trouble.rs",
+        "capi/tests/library.c",
     ];
     let text = tests.map(|path| std::fs::read_to_string(repository(path)).unwrap()).concat();
     for (what, _) in rows() {
