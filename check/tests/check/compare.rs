@@ -124,7 +124,9 @@ fn an_alteration_names_its_fields() {
     let node = |guid| built(&format!("smp mad.method=get-resp node_info.node_guid={guid}"));
     let (differences, _) = Comparer::new().compare(&node(1), &node(2));
     assert!(
-        differences[0].to_string().ends_with("node_info.node_guid 0x1 -> 0x2"),
+        differences[0]
+            .to_string()
+            .ends_with("node_info.node_guid 0x0000000000000001 -> 0x0000000000000002"),
         "{}",
         differences[0]
     );
@@ -243,5 +245,34 @@ fn exactly_the_dropped_frames_are_found_in_a_long_run_through_a_small_window() {
             let (differences, _) = Comparer::new().with_window(window).compare(&first, &second);
             assert_eq!(found(&differences), expected, "seed {seed}, window {window}");
         }
+    }
+}
+
+#[test]
+fn every_frame_of_two_jumbles_is_matched_or_named() {
+    let pool = compose(
+        "> rc-send-only bth.psn=1,2,2,3,1,2 ip.ttl=9,9,9,8,8,8
+         > rc-send-only bth.psn=2,5000 payload=text:other ip.id=7
+         < rc-ack bth.psn=1,2,2 ip.id=1,2,3
+         < cnp
+         smp
+         pfc",
+    );
+    let mut random = fastrand::Rng::with_seed(0);
+    for _ in 0..2000 {
+        let [first, second] = [(); 2].map(|()| -> Batch {
+            let frames = 0..random.usize(..12);
+            frames.filter_map(|_| pool.get(random.usize(..pool.len()))).collect()
+        });
+        let comparer = Comparer::new().with_window(random.usize(1..16));
+        let (differences, totals) = comparer.compare(&first, &second);
+        for (capture, change) in totals.captures.iter().zip([OnlyFirst, OnlySecond]) {
+            let alone = differences.iter().filter(|it| it.change == change).count() as u64;
+            let outside = capture.before_other + capture.after_other;
+            assert_eq!(totals.matched() + alone + outside, capture.compared, "{totals}");
+        }
+        assert_eq!(totals.differences(), differences.len() as u64, "{totals}");
+        let comparer = Comparer::new().with_window(random.usize(1..16)).strict();
+        assert_eq!(comparer.compare(&first, &first).0, []);
     }
 }
