@@ -33,6 +33,9 @@ pub struct DcqcnSettings {
     pub min_rate: u64,
     /// `g`: the weight of the latest period in alpha, the estimate of congestion.
     pub gain: f64,
+    /// `N`: a CNP that comes less than this after the last cut is passed over. The paper has the
+    /// receiver keep this distance, but a receiver does not know how the other periods are scaled.
+    pub decrease_period: Duration,
     /// `K`: alpha decays once for each such time without a CNP.
     pub alpha_period: Duration,
     /// `T`: the rate rises once for each such time without a CNP.
@@ -59,6 +62,7 @@ impl DcqcnSettings {
             line_rate,
             min_rate: additive_step,
             gain: 1.0 / 256.0,
+            decrease_period: Duration::from_micros(50).mul_f64(slowness),
             alpha_period: period,
             increase_period: period,
             increase_bytes: 10_000_000,
@@ -158,6 +162,9 @@ impl CongestionControl for Dcqcn {
 
     fn on_cnp(&mut self, now: Timestamp) {
         let DcqcnSettings { gain, alpha_period, min_rate, .. } = self.settings;
+        if self.last_cnp.is_some_and(|cut| now.since(cut) < self.settings.decrease_period) {
+            return;
+        }
         self.rate(now);
         self.alpha *= (1.0 - gain).powf(self.periods_since_cnp(now, alpha_period) as f64);
         self.target = self.rate;

@@ -91,6 +91,18 @@ fn a_cnp_halves_the_rate_of_its_qp() {
 }
 
 #[test]
+fn a_controlled_qp_that_wakes_late_makes_up_for_a_few_packets() {
+    for (late, frames) in [(5, 5), (20, 1)] {
+        let mut bench = configured(|_| {});
+        let dcqcn = Dcqcn::new(DcqcnSettings::new(FRAME_BITS * 1000)).unwrap();
+        bench.requester.set_congestion_control(2, Box::new(dcqcn)).unwrap();
+        bench.post([write(100_000)]);
+        bench.wait(Duration::from_micros(late * 1000 + 500));
+        assert_eq!(bench.sent.len(), frames);
+    }
+}
+
+#[test]
 fn pauses_are_obeyed_on_request_and_by_priority() {
     let mut deaf = configured(|_| {});
     deaf.feed("pfc pfc.quanta.0=1000");

@@ -2,7 +2,6 @@
 
 use ibraw_packets::Timestamp;
 use ibraw_packets::headers::{Opcode, Operation, Position, Transport};
-use ibraw_packets::language::Rate;
 
 use super::{Posted, SendQueue, Timer};
 use crate::WorkRequest;
@@ -92,8 +91,8 @@ impl SendQueue {
 
     fn pace(&mut self, number: u64, bytes: usize, framer: &mut Framer, context: &mut Context<'_>) {
         if let Some(control) = &mut self.control {
-            let rate = Rate::Bits(control.on_sent(context.now, bytes).max(1) as f64);
-            self.pacer.spend(context.now, rate, 1, bytes as u64);
+            let rate = control.on_sent(context.now, bytes);
+            self.pacer.spend_controlled(context.now, rate, bytes as u64);
         }
         // The host's rate is for the direction that carries the data.
         let posted = &self.queue[self.cursor];
