@@ -2,6 +2,7 @@
 //!
 //! Frames and times go in; frames and deadlines come out. [`Peer`] serves RC, UC and UD requests,
 //! [`Requester`] makes them, [`load::Load`] gives it a workload, and [`cm::Handshake`] makes one connection from either side.
+//! [`bridge::Bridge`] is a link with faults and a queue, to stand between two other stacks.
 //!
 //! ```
 //! use ibraw_packets::headers::{Aeth, Syndrome};
@@ -22,6 +23,7 @@
 //! ```
 
 mod arrival;
+pub mod bridge;
 mod budget;
 pub mod cm;
 mod config;

@@ -1,5 +1,6 @@
 //! The peer and the handshake, driven with frames from the frame language and a made-up clock.
 
+mod bridge;
 mod connections;
 mod echo;
 mod handshake;
