@@ -13,7 +13,7 @@ use crate::reporter::{Reporter, Stamp};
 use crate::screen::Screened;
 use crate::transport::{Arrival, Connections, MAX_QPS};
 use crate::upper::Upper;
-use crate::{Observer, Rule, Screening, Severity, Summary, UpperLayer};
+use crate::{Observer, Passage, Rule, Screening, Severity, Summary, UpperLayer};
 
 /// How often, in nanoseconds of the capture's time, waiting findings are looked at.
 const SWEEP_INTERVAL: u64 = 250_000_000;
@@ -131,6 +131,37 @@ impl Checker {
     #[inline]
     pub fn check(&mut self, number: u64, packet: &Packet<'_>, observer: &mut dyn Observer) {
         self.take(number, packet, true, observer);
+    }
+
+    /// As [`Self::check`], or unless `selected` as [`Self::skip`], for a frame that a bridge
+    /// recorded as it came, and then treated as `passage` says. A bridge neither cuts a frame nor
+    /// records it twice, so its checker looks for neither.
+    pub fn check_bridged(
+        &mut self,
+        frame: u64,
+        packet: &Packet<'_>,
+        passage: Passage,
+        selected: bool,
+        observer: &mut dyn Observer,
+    ) {
+        self.recorder.is_exact = true;
+        self.summary.scope.filtered_out += u64::from(!selected);
+        if passage != Passage::default() && packet.wire().is_some() {
+            let (record, hosts) = (packet.record(), Hosts::of(packet));
+            let dest_qp = packet.bth().map(Bth::dest_qp);
+            let at = Stamp { frame, time: record.time, selected, hosts, dest_qp };
+            let (rules, mut out) = self.reporting(at, observer);
+            passage.report(packet, &mut out);
+            if passage.hides(packet) {
+                out.plot_frame(&record);
+                let has_icrc =
+                    !frame::check(packet, false, &mut rules.icrc, &mut out).is_crc_unknown;
+                self.summary.frames += u64::from(selected);
+                self.summary.rdma_frames += u64::from(selected);
+                return self.summary.note_judged(selected, has_icrc, Handling::default(), &record);
+            }
+        }
+        self.take(frame, packet, selected, observer);
     }
 
     /// Does what [`Self::check`] would for each of `frames`, numbered from `first`.

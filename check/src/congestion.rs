@@ -86,6 +86,15 @@ fn has_outer_mark(packet: &Packet<'_>) -> bool {
     packet.outer_ecn() == Some(CONGESTION_EXPERIENCED)
 }
 
+/// A bridge marked the packet after it recorded it.
+pub(crate) fn count_bridge_mark(psn: u32, out: &mut Reporter<'_>) {
+    if out.wants(Rule::Ecn) {
+        out.summary.ecn_marks += 1;
+        let message = format_args!("the bridge marked PSN {psn} with ECN congestion experienced");
+        report(Rule::Ecn, message, out);
+    }
+}
+
 fn count_mark(packet: &Packet<'_>, bth: &Bth, out: &mut Reporter<'_>) {
     let Some(mark) = mark(packet).filter(|_| out.wants(Rule::Ecn)) else { return };
     out.summary.ecn_marks += 1;
@@ -112,6 +121,10 @@ pub(crate) fn is_notification(bth: &Bth) -> bool {
 #[inline(always)]
 fn is_cnp(bth: &Bth) -> bool {
     bth.opcode().operation() == Some(Operation::Cnp)
+}
+
+pub(crate) fn is_pause(packet: &Packet<'_>) -> bool {
+    matches!(packet.kind(), Kind::Pfc | Kind::Pause) && !pauses(packet).is_empty()
 }
 
 /// What a flow control frame stops. One with no quanta only lets traffic resume.

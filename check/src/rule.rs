@@ -119,6 +119,8 @@ rules! {
     StaleRkey "stale-rkey" Warning
         "A key is used after its invalidation, and no later message advertised it anew.",
     IoError "io-error" Warning "A command of a storage protocol failed.",
+    BridgeFault "bridge-fault" Warning
+        "The bridge that made the recording dropped, altered, repeated or held the frame.",
 }
 
 impl Rule {

@@ -9,6 +9,7 @@ use crate::{Rule, Summary};
 impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let topics = [
+            self.bridge(),
             self.faults(),
             self.violations(),
             self.loss(),
@@ -64,6 +65,15 @@ impl Summary {
         let subject = subject(total.frames, noun, verb);
         (total.findings > 0)
             .then(|| format!("{subject} {rest} ({first}frame {})", total.first_frame))
+    }
+
+    fn bridge(&self) -> Vec<String> {
+        let (total, lost) = (self.total(Rule::BridgeFault), self.tally.lost_in_bridge);
+        let deeds = [(lost, "dropped"), (total.findings - lost, "altered, repeated or held")];
+        let deeds = deeds.into_iter().filter(|(count, _)| *count > 0);
+        deeds
+            .map(|(count, deed)| format!("the bridge {deed} {}", counted(count, "frame")))
+            .collect()
     }
 
     fn faults(&self) -> Vec<String> {

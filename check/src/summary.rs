@@ -82,6 +82,8 @@ pub(crate) struct Tally {
     pub(crate) leaps: u64,
     /// Packets that are in the capture, and that their receiver asked for again.
     pub(crate) lost_downstream: u64,
+    /// Frames that the recording bridge dropped.
+    pub(crate) lost_in_bridge: u64,
     /// Reissued READs and atomics whose responses never came.
     pub(crate) unanswered_reissues: u64,
     /// The PSN of the first gap or loss.

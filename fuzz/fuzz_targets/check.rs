@@ -51,6 +51,10 @@ impl Observer for Results {
     fn point(&mut self, point: Point) {
         self.plot.add(point);
     }
+
+    fn frame(&mut self, number: u64, record: &ibraw_packets::Record<'_>) {
+        self.plot.frame(number, record);
+    }
 }
 
 fn run(mut checker: Checker, frames: &Batch, skipped: u64) -> (Results, Summary) {

@@ -1,5 +1,7 @@
 //! Maps whole numbers to pixels, with ticks at round ones.
 
+use ibraw_packets::Timestamp;
+
 /// The share of an axis that is left free at each end, so that no mark touches the frame.
 const MARGIN: f64 = 0.03;
 
@@ -40,4 +42,31 @@ impl Axis {
             .map(move |tick| tick * step)
             .filter(move |tick| *tick >= low)
     }
+}
+
+/// The horizontal axis, which all panels share.
+pub(super) struct Timeline {
+    /// The time at the origin; `None` if all times are one, so that frame numbers stand in.
+    pub(super) start: Option<Timestamp>,
+    pub(super) axis: Axis,
+}
+
+impl Timeline {
+    /// `moments` are frames' numbers and times.
+    pub(super) fn over(moments: &[(u64, Timestamp)], ends: [f64; 2]) -> Self {
+        let times = || moments.iter().map(|(_, time)| *time);
+        let start = times().min().filter(|first| Some(*first) != times().max());
+        let values = moments.iter().map(|(frame, time)| abscissa(*frame, *time, start));
+        Self { start, axis: Axis::over(values, ends) }
+    }
+
+    pub(super) fn pixel(&self, frame: u64, time: Timestamp) -> f64 {
+        self.axis.pixel(abscissa(frame, time, self.start))
+    }
+}
+
+/// Nanoseconds since `start`, or without one the frame's number.
+fn abscissa(frame: u64, time: Timestamp, start: Option<Timestamp>) -> i64 {
+    let value = start.map_or(frame, |start| time.0 - start.0);
+    value.min(i64::MAX as u64 / 2) as i64
 }

@@ -4,17 +4,49 @@ use super::{Mark, Point};
 
 #[derive(Debug, Default)]
 pub(super) struct Series {
-    tracks: [Track; Mark::ALL.len()],
+    tracks: [Track<Point>; Mark::ALL.len()],
     len: usize,
 }
 
-/// The points of one mark: every `1 << halvings`th of them, and the latest.
-#[derive(Debug, Default)]
-struct Track {
-    kept: Vec<Point>,
-    latest: Option<Point>,
+/// Things of one sort: every `1 << halvings`th of them, and the latest.
+#[derive(Debug)]
+pub(super) struct Track<T> {
+    kept: Vec<T>,
+    latest: Option<T>,
     seen: u64,
     halvings: u32,
+}
+
+impl<T> Default for Track<T> {
+    fn default() -> Self {
+        Self { kept: Vec::new(), latest: None, seen: 0, halvings: 0 }
+    }
+}
+
+impl<T: Copy> Track<T> {
+    pub(super) fn add(&mut self, item: T, limit: usize) {
+        let is_kept = self.seen.trailing_zeros() >= self.halvings;
+        self.seen += 1;
+        self.latest = (!is_kept).then_some(item);
+        self.kept.extend(is_kept.then_some(item));
+        self.thin_to(limit);
+    }
+
+    fn thin_to(&mut self, limit: usize) {
+        if self.kept.len() > limit {
+            self.latest = self.latest.or(self.kept.last().copied());
+            self.kept = self.kept.iter().step_by(2).copied().collect();
+            self.halvings += 1;
+        }
+    }
+
+    pub(super) fn items(&self) -> impl Iterator<Item = &T> {
+        self.kept.iter().chain(&self.latest)
+    }
+
+    pub(super) fn is_thinned(&self) -> bool {
+        self.halvings > 0
+    }
 }
 
 impl Series {
@@ -24,30 +56,18 @@ impl Series {
 
     pub(super) fn add(&mut self, point: Point, limit: usize) {
         let track = &mut self.tracks[point.mark as usize];
-        let is_kept = track.seen.trailing_zeros() >= track.halvings;
-        track.seen += 1;
-        track.latest = (!is_kept).then_some(point);
-        if is_kept {
-            track.kept.push(point);
-            self.len += 1;
-            if track.kept.len() > limit {
-                self.thin_to(limit);
-            }
-        }
+        self.len -= track.kept.len();
+        track.add(point, limit);
+        self.len += track.kept.len();
     }
 
     pub(super) fn thin_to(&mut self, limit: usize) {
-        for track in self.tracks.iter_mut().filter(|track| track.kept.len() > limit) {
-            track.latest = track.latest.or(track.kept.last().copied());
-            track.kept = track.kept.iter().step_by(2).copied().collect();
-            track.halvings += 1;
-        }
+        self.tracks.iter_mut().for_each(|track| track.thin_to(limit));
         self.len = self.tracks.iter().map(|track| track.kept.len()).sum();
     }
 
     pub(super) fn points(&self, mark: Mark) -> impl Iterator<Item = &Point> {
-        let track = &self.tracks[mark as usize];
-        track.kept.iter().chain(&track.latest)
+        self.tracks[mark as usize].items()
     }
 
     pub(super) fn all_points(&self) -> impl Iterator<Item = &Point> {
@@ -60,6 +80,6 @@ impl Series {
     }
 
     pub(super) fn is_thinned(&self) -> bool {
-        self.tracks.iter().any(|track| track.halvings > 0)
+        self.tracks.iter().any(Track::is_thinned)
     }
 }

@@ -2,29 +2,29 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use ibraw_packets::Timestamp;
-
-use super::axis::Axis;
+use super::axis::{Axis, Timeline};
 use super::series::Series;
-use super::{Mark, Point};
+use super::strip::Strip;
+use super::{Mark, Point, Shown, Signals};
 use crate::words::{counted, on_wire};
 use crate::{Connection, Outcome};
 
 const WIDTH: f64 = 920.0;
-const LEFT: f64 = 84.0;
-const RIGHT: f64 = WIDTH - 24.0;
+pub(super) const LEFT: f64 = 84.0;
+pub(super) const RIGHT: f64 = WIDTH - 24.0;
 /// A panel's heading, and the room under it for the labels of the time axis.
 const HEAD: f64 = 66.0;
 const FOOT: f64 = 50.0;
 /// The frame's height when it is the only one, and when it is one of several.
-const HEIGHTS: [f64; 2] = [340.0, 220.0];
+const HEIGHTS: [f64; 2] = [320.0, 190.0];
 const FOOTNOTE: f64 = 24.0;
+const TIME_TICKS: i64 = 12;
 /// The most marks of trouble in a panel that are labelled with their frame.
 const MAX_LABELS: usize = 8;
 /// At the size of labels, in the widest font that a viewer is likely to choose.
 const LETTER_WIDTH: f64 = 7.0;
 
-const INK: &str = "#1f2328";
+pub(super) const INK: &str = "#1f2328";
 const FAINT: &str = "#59636e";
 const GRID: &str = "#e6e9ed";
 const FRAME: &str = "#b6bec7";
@@ -61,31 +61,47 @@ fn look(mark: Mark) -> (&'static str, &'static str, &'static str) {
             "#cf222e",
             r#"<path d="M-4.5-4.5l9 9m0-9l-9 9" stroke="currentColor" stroke-width="2.4"/>"#,
         ),
+        Mark::Fault => (
+            "fault",
+            INK,
+            r#"<path d="M-6-6h12v12h-12z" fill="none" stroke="currentColor" stroke-width="1.5"/>"#,
+        ),
     }
 }
 
 pub(super) struct Picture<'a> {
-    pub(super) panels: &'a [(Connection, Series)],
+    pub(super) panels: &'a [Shown],
+    pub(super) signals: &'a Signals,
     pub(super) connections: u64,
 }
 
 impl Display for Picture<'_> {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let frame = HEIGHTS[usize::from(self.panels.len() > 1)];
-        let (pitch, footnote) = (HEAD + frame + FOOT, self.footnote());
-        let height = pitch * self.panels.len() as f64 + footnote.as_ref().map_or(0.0, |_| FOOTNOTE);
+        let (time, parts) = (self.timeline(), Strip::parts(self.panels));
+        let strips: Vec<_> =
+            self.panels.iter().map(|shown| Strip::new(shown, self.signals, &time, parts)).collect();
+        let peak = strips.iter().map(Strip::peak).fold(0.0, f64::max);
+        let footnote = self.footnote();
+        let height = strips.iter().map(|strip| HEAD + frame + strip.height() + FOOT).sum::<f64>()
+            + footnote.as_ref().map_or(0.0, |_| FOOTNOTE);
         writeln!(
             out,
             r#"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}" font-family="Helvetica, Arial, sans-serif" font-size="12" fill="{FAINT}">"#
         )?;
-        writeln!(out, "<title>PSN against time</title>\n<defs>")?;
+        writeln!(out, "<title>PSN and throughput against time</title>\n<defs>")?;
         for mark in Mark::ALL {
             let (_, colour, shape) = look(mark);
             writeln!(out, r#"<g id="m{}" color="{colour}">{shape}</g>"#, mark as u8)?;
         }
         writeln!(out, "</defs>\n<rect width=\"100%\" height=\"100%\" fill=\"white\"/>")?;
-        for (index, (connection, series)) in self.panels.iter().enumerate() {
-            Panel::new(connection, series, pitch * index as f64 + HEAD, frame).fmt(out)?;
+        let mut top = HEAD;
+        for (shown, strip) in self.panels.iter().zip(&strips) {
+            Panel::new(shown, &time, top, frame).fmt(out)?;
+            strip.draw(top + frame, &time, peak, out)?;
+            let bottom = top + frame + strip.height();
+            draw_times(&time, bottom, out)?;
+            top = bottom + FOOT + HEAD;
         }
         if let Some(footnote) = footnote {
             writeln!(out, r#"<text x="{LEFT}" y="{}">{footnote}</text>"#, height - 9.0)?;
@@ -95,11 +111,21 @@ impl Display for Picture<'_> {
 }
 
 impl Picture<'_> {
+    /// It spans all that any panel shows.
+    fn timeline(&self) -> Timeline {
+        let points = self.panels.iter().flat_map(|shown| shown.series.all_points());
+        let cnps = self.panels.iter().flat_map(|shown| self.signals.cnps_for(shown));
+        let signals = cnps.chain(self.signals.pauses.items()).map(|it| (it.frame, it.time));
+        let moments: Vec<_> = points.map(|it| (it.frame, it.time)).chain(signals).collect();
+        Timeline::over(&moments, [LEFT, RIGHT])
+    }
+
     fn footnote(&self) -> Option<String> {
         let (shown, all) = (self.panels.len() as u64, self.connections);
         let choice = (shown < all)
             .then(|| format!("{shown} of {all} connections; troubled ones come first."));
-        let is_thinned = self.panels.iter().any(|(_, series)| series.is_thinned());
+        let is_thinned = self.panels.iter().any(|shown| shown.series.is_thinned())
+            || shown > 0 && (self.signals.cnps.is_thinned() || self.signals.pauses.is_thinned());
         let thinning = is_thinned.then(|| "Long runs of one mark are thinned.".to_owned());
         let emptiness = (all == 0).then(|| "The capture has no connections.".to_owned());
         [emptiness, choice, thinning]
@@ -114,25 +140,19 @@ struct Panel<'a> {
     series: &'a Series,
     top: f64,
     bottom: f64,
-    /// The time at the origin; `None` if all times are one, so that frame numbers stand in.
-    start: Option<Timestamp>,
-    across: Axis,
+    time: &'a Timeline,
     up: Axis,
 }
 
 impl<'a> Panel<'a> {
-    fn new(connection: &'a Connection, series: &'a Series, top: f64, height: f64) -> Self {
-        let times = || series.all_points().map(|point| point.time);
-        let (start, bottom) =
-            (times().min().filter(|first| Some(*first) != times().max()), top + height);
-        let across =
-            Axis::over(series.all_points().map(|point| abscissa(point, start)), [LEFT, RIGHT]);
+    fn new(shown: &'a Shown, time: &'a Timeline, top: f64, height: f64) -> Self {
+        let (Shown { connection, series, .. }, bottom) = (shown, top + height);
         let up = Axis::over(series.all_points().map(|point| point.psn), [bottom, top]);
-        Self { connection, series, top, bottom, start, across, up }
+        Self { connection, series, top, bottom, time, up }
     }
 
     fn place(&self, point: &Point) -> (f64, f64) {
-        (self.across.pixel(abscissa(point, self.start)), self.up.pixel(point.psn))
+        (self.time.pixel(point.frame, point.time), self.up.pixel(point.psn))
     }
 
     fn heading(&self, out: &mut Formatter<'_>) -> fmt::Result {
@@ -170,51 +190,12 @@ impl<'a> Panel<'a> {
     }
 
     fn axes(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let (top, bottom) = (self.top, self.bottom);
-        let (unit, title) = match (self.start, self.across.span()) {
-            (None, _) => (1.0, "frame"),
-            (_, ..1_000) => (1.0, "time (ns)"),
-            (_, ..1_000_000) => (1e3, "time (µs)"),
-            (_, ..1_000_000_000) => (1e6, "time (ms)"),
-            _ => (1e9, "time (s)"),
-        };
-        for tick in self.across.ticks(12) {
-            let x = self.across.pixel(tick);
-            writeln!(out, r#"<path d="M{x:.1} {top}V{bottom}" stroke="{GRID}"/>"#)?;
-            writeln!(
-                out,
-                r#"<text x="{x:.1}" y="{}" text-anchor="middle">{}</text>"#,
-                bottom + 17.0,
-                tick as f64 / unit
-            )?;
+        draw_frame(self.time, self.top, self.bottom, out)?;
+        for tick in self.up.ticks(((self.bottom - self.top) / 30.0) as i64) {
+            draw_level(self.up.pixel(tick), on_wire(tick), out)?;
         }
-        for tick in self.up.ticks(((bottom - top) / 30.0) as i64) {
-            let y = self.up.pixel(tick);
-            writeln!(out, r#"<path d="M{LEFT} {y:.1}H{RIGHT}" stroke="{GRID}"/>"#)?;
-            writeln!(
-                out,
-                r#"<text x="{}" y="{:.1}" text-anchor="end">{}</text>"#,
-                LEFT - 8.0,
-                y + 4.0,
-                on_wire(tick)
-            )?;
-        }
-        writeln!(
-            out,
-            r#"<path d="M{LEFT} {top}H{RIGHT}V{bottom}H{LEFT}z" fill="none" stroke="{FRAME}"/>"#
-        )?;
-        writeln!(
-            out,
-            r#"<text x="{}" y="{}" text-anchor="end" fill="{INK}">PSN</text>"#,
-            LEFT - 24.0,
-            top - 12.0
-        )?;
-        let middle = (LEFT + RIGHT) / 2.0;
-        writeln!(
-            out,
-            r#"<text x="{middle}" y="{}" text-anchor="middle" fill="{INK}">{title}</text>"#,
-            bottom + 37.0
-        )
+        let (x, y) = (LEFT - 24.0, self.top - 12.0);
+        writeln!(out, r#"<text x="{x}" y="{y}" text-anchor="end" fill="{INK}">PSN</text>"#)
     }
 
     /// The highest PSN acknowledged so far, as a staircase. Its distance below the requests is
@@ -314,13 +295,47 @@ impl Display for Panel<'_> {
     }
 }
 
-/// Nanoseconds since `start`, or without one the frame's number.
-fn abscissa(point: &Point, start: Option<Timestamp>) -> i64 {
-    let value = start.map_or(point.frame, |start| point.time.0 - start.0);
-    value.min(i64::MAX as u64 / 2) as i64
+/// A frame, with a line at each tick of the time.
+pub(super) fn draw_frame(
+    time: &Timeline,
+    top: f64,
+    bottom: f64,
+    out: &mut Formatter<'_>,
+) -> fmt::Result {
+    for x in time.axis.ticks(TIME_TICKS).map(|tick| time.axis.pixel(tick)) {
+        writeln!(out, r#"<path d="M{x:.1} {top}V{bottom}" stroke="{GRID}"/>"#)?;
+    }
+    writeln!(
+        out,
+        r#"<path d="M{LEFT} {top}H{RIGHT}V{bottom}H{LEFT}z" fill="none" stroke="{FRAME}"/>"#
+    )
 }
 
-fn width_of(text: &str) -> f64 {
+/// A line across a frame, with its value.
+pub(super) fn draw_level(y: f64, value: impl Display, out: &mut Formatter<'_>) -> fmt::Result {
+    writeln!(out, r#"<path d="M{LEFT} {y:.1}H{RIGHT}" stroke="{GRID}"/>"#)?;
+    let (x, y) = (LEFT - 8.0, y + 4.0);
+    writeln!(out, r#"<text x="{x}" y="{y:.1}" text-anchor="end">{value}</text>"#)
+}
+
+/// The labels of the time axis, under a frame.
+fn draw_times(time: &Timeline, bottom: f64, out: &mut Formatter<'_>) -> fmt::Result {
+    let (unit, title) = match (time.start, time.axis.span()) {
+        (None, _) => (1.0, "frame"),
+        (_, ..1_000) => (1.0, "time (ns)"),
+        (_, ..1_000_000) => (1e3, "time (µs)"),
+        (_, ..1_000_000_000) => (1e6, "time (ms)"),
+        _ => (1e9, "time (s)"),
+    };
+    for tick in time.axis.ticks(TIME_TICKS) {
+        let (x, y, value) = (time.axis.pixel(tick), bottom + 17.0, tick as f64 / unit);
+        writeln!(out, r#"<text x="{x:.1}" y="{y}" text-anchor="middle">{value}</text>"#)?;
+    }
+    let (x, y) = ((LEFT + RIGHT) / 2.0, bottom + 37.0);
+    writeln!(out, r#"<text x="{x}" y="{y}" text-anchor="middle" fill="{INK}">{title}</text>"#)
+}
+
+pub(super) fn width_of(text: &str) -> f64 {
     let width = |letter: char| if letter.is_ascii_uppercase() { 1.3 } else { 0.95 };
     LETTER_WIDTH * text.chars().map(width).sum::<f64>()
 }

@@ -1,31 +1,17 @@
-//! The picture of PSN against time.
+//! The picture of PSNs and throughput against time.
 
-use ibraw_check::{Checker, Connection, Finding, Observer, Plot, Point};
+use ibraw_check::{Checker, Plot};
 use ibraw_packets::{Batch, Packet};
 
 use crate::{compose, recording, repository};
 
-struct Plotter(Plot);
-
-impl Observer for Plotter {
-    fn finding(&mut self, _: Finding) {}
-
-    fn connection(&mut self, connection: Connection) {
-        self.0.close(&connection);
-    }
-
-    fn point(&mut self, point: Point) {
-        self.0.add(point);
-    }
-}
-
 fn svg(frames: &Batch) -> String {
-    let (mut checker, mut plotter) = (Checker::new().with_points(), Plotter(Plot::new()));
+    let (mut checker, mut plot) = (Checker::new().with_points(), Plot::new());
     for (number, record) in (1..).zip(frames.iter()) {
-        checker.check(number, &Packet::new(record), &mut plotter);
+        checker.check(number, &Packet::new(record), &mut plot);
     }
-    checker.finish(&mut plotter);
-    plotter.0.to_svg()
+    checker.finish(&mut plot);
+    plot.to_svg()
 }
 
 #[test]
@@ -66,4 +52,45 @@ fn nothing_and_one_point_are_pictures_too() {
     assert!(svg(&Batch::new()).contains("no connections"));
     let picture = svg(&compose("rc-send-only"));
     assert!(picture.contains("frame 1: request") && !picture.contains("NaN"));
+}
+
+/// The text between `before` and the next `after`, on each line that has `label`.
+fn values(picture: &str, label: &str, before: &str, after: char) -> Vec<f64> {
+    let lines = picture.lines().filter(|line| line.contains(label));
+    let value = |line: &str| line.split_once(before)?.1.split(after).next()?.parse().ok();
+    lines.map(|line| value(line).unwrap()).collect()
+}
+
+#[test]
+fn panels_share_their_time_and_each_has_its_own_cnps() {
+    let picture = svg(&compose(
+        "> rc-send-only bth.psn=1..10
+         < cnp
+         < rc-ack bth.psn=10
+         wait 1000
+         pfc pfc.quanta.3=100
+         pfc pfc.quanta.3=0
+         rc-send-only ip.src=10.0.0.7 ip.dst=10.0.0.2 bth.psn=501..510",
+    ));
+    let across = |label| values(&picture, label, "translate(", ' ')[0];
+    let (cnps, pauses) =
+        (values(&picture, ": CNP<", "d=\"M", ' '), values(&picture, ": pause<", "d=\"M", ' '));
+    assert_eq!((cnps.len(), pauses.len()), (1, 2));
+    let order = [across("request, PSN 10<"), cnps[0], pauses[0], pauses[1], across("PSN 501<")];
+    assert!(
+        order.is_sorted() && pauses[0] == pauses[1] && pauses[0] - cnps[0] > 700.0,
+        "{order:?}"
+    );
+}
+
+#[test]
+fn throughput_is_that_of_the_frames_however_many_there_are() {
+    for count in [1000, 50_000] {
+        let frames = compose(&format!("> rc-send-only bth.psn=1..{count} payload=zero:256"));
+        let expected = frames.byte_len() as f64 * 8e6 / f64::from(count);
+        let picture = svg(&frames);
+        let [highest] = values(&picture, "requests: up to", "up to ", ' ')[..] else { panic!() };
+        assert!((1.0..1.07).contains(&(highest / expected)), "{highest} for {expected}");
+        assert!(picture.contains(">Gb/s<") && !picture.contains("responses"));
+    }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 
 use ibraw_check::{Connection, Finding, Folding, Observer, Plot, Point, Rule, Summary};
+use ibraw_packets::Record;
 
 use super::{Gate, Results, json, text};
 
@@ -160,6 +161,7 @@ impl<W: Write> Results for Printer<W> {
 impl<W: Write> Observer for Printer<W> {
     fn finding(&mut self, finding: Finding) {
         self.gate.note(&finding);
+        self.plot.iter_mut().for_each(|plot| plot.note(&finding));
         self.findings += 1;
         self.held.insert((finding.frame, self.findings), finding);
         self.print_findings(MAX_HELD);
@@ -183,5 +185,9 @@ impl<W: Write> Observer for Printer<W> {
         if let Some(plot) = &mut self.plot {
             plot.add(point);
         }
+    }
+
+    fn frame(&mut self, number: u64, record: &Record<'_>) {
+        self.plot.iter_mut().for_each(|plot| plot.frame(number, record));
     }
 }

@@ -5,7 +5,7 @@ mod report;
 
 use std::time::Duration;
 
-use ibraw_check::{Checker, Connection, Finding, Observer, Plot, Point};
+use ibraw_check::{Checker, Plot};
 use ibraw_packets::language::{Word, parse_duration};
 use ibraw_packets::{Batch, Packet, Participant, Record, Timestamp};
 use ibraw_peer::load::{Load, LoadConfig, Phase, Summary};
@@ -43,23 +43,8 @@ struct Client {
 #[derive(Default)]
 struct Plotter {
     checker: Checker,
-    plot: Drawing,
+    plot: Plot,
     frames: u64,
-}
-
-#[derive(Default)]
-struct Drawing(Plot);
-
-impl Observer for Drawing {
-    fn finding(&mut self, _finding: Finding) {}
-
-    fn connection(&mut self, connection: Connection) {
-        self.0.close(&connection);
-    }
-
-    fn point(&mut self, point: Point) {
-        self.0.add(point);
-    }
 }
 
 impl Client {
@@ -176,7 +161,7 @@ impl Loader {
         let svg = client.plotter.map(|plotter| {
             let Plotter { checker, mut plot, .. } = *plotter;
             checker.finish(&mut plot);
-            plot.0.to_svg()
+            plot.to_svg()
         });
         let report = Report {
             failure: summary.failure.as_ref().map(ToString::to_string),
