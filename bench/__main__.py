@@ -10,7 +10,18 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench.measure import FAILED, Row, attempt
-from bench.rows import build, capture, files, load, memory, python, rate, storage, wire
+from bench.rows import (
+    bridge,
+    build,
+    capture,
+    files,
+    load,
+    memory,
+    python,
+    rate,
+    storage,
+    wire,
+)
 
 GROUPS: dict[str, Callable[[int], Iterator[Row]]] = {
     "send": build.send,
@@ -24,6 +35,7 @@ GROUPS: dict[str, Callable[[int], Iterator[Row]]] = {
     "replay": files.replay,
     "wire": wire.send,
     "load": load.write,
+    "bridge": bridge.forward,
     "capture": capture.record,
     "rate": rate.pace,
     "memory": memory.growth,

@@ -14,8 +14,8 @@ LOAD = frames.write(f"0..{COUNT - 1}", qp="0x10..0x1f")
 SETTLING_SECONDS = 0.2
 
 
-def arrivals() -> int:
-    return int(Path("/sys/class/net/veth1/statistics/rx_packets").read_text())
+def arrivals(interface: str = "veth1") -> int:
+    return int(Path(f"/sys/class/net/{interface}/statistics/rx_packets").read_text())
 
 
 def seconds_to_deliver(command: str) -> float:

@@ -64,6 +64,8 @@ impl Given<'_> {
             ("run", "supports" | "lacks" | "reset" | "peek") if route.is_none() => {
                 "when no script is run"
             }
+            ("bridge", "queue" | "ecn-above") if !self.has("rate") => "without --rate",
+            ("bridge", "seed") if !self.has("fault") => "without --fault",
             ("run", "var") if self.has("list") || self.has("export") => "when no script is run",
             ("run", "skip") if self.has("export") => "on --export, which writes every case",
             ("respond", "send-psn" | "ack-timeout") if !self.has("echo") => "without --echo",

@@ -31,7 +31,7 @@ struct Seat<P> {
 }
 
 /// The wall clock is read once, so that a step in it cannot upset the timers.
-struct Clock(Instant, Timestamp);
+pub(crate) struct Clock(Instant, Timestamp);
 
 /// Why [`Driver::run`] returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,7 +64,7 @@ impl<P: Participant> Driver<P> {
     pub fn new(port: Box<dyn Port>, participant: P, job: &Job) -> Self {
         let seat = Seat {
             participant,
-            clock: Clock(Instant::now(), SystemTime::now().into()),
+            clock: Clock::start(),
             leaving: Batch::new(),
             recorder: None,
             wants_recorded: |_| true,
@@ -240,8 +240,13 @@ impl<P: Participant> Seat<P> {
 }
 
 impl Clock {
+    pub(crate) fn start() -> Self {
+        // In this order it is never behind the stamps that the kernel gives to frames.
+        Self(Instant::now(), SystemTime::now().into())
+    }
+
     #[inline]
-    fn now(&self) -> Timestamp {
+    pub(crate) fn now(&self) -> Timestamp {
         self.1.after(self.0.elapsed())
     }
 }

@@ -18,6 +18,8 @@ pub enum Event<'a> {
     PortNote(&'a str),
     /// Frames that reach the port of this name from now on are received.
     Listening(&'a str),
+    /// Frames that reach either of the ports of these names from now on are forwarded.
+    Bridging([&'a str; 2]),
     /// A replay sends its next frame only after this long.
     LongGap(Duration),
     /// A management request failed: which, and how.
@@ -60,6 +62,7 @@ impl fmt::Display for Event<'_> {
                 out.write_str(text)
             }
             Self::Listening(port) => write!(out, "listening on {port}"),
+            Self::Bridging([a, b]) => write!(out, "bridging {a} and {b}"),
             Self::LongGap(gap) => write!(out, "the next frame follows after {} s", gap.as_secs()),
             Self::UnusedFault(fault) => write!(out, "{fault} changed no frame"),
             Self::UnmetFault(fault) => write!(out, "{fault} met no frame"),

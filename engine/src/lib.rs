@@ -15,12 +15,14 @@
 //! | Answer a requester | [`respond`] |
 //! | Load a responder, and verify the data | [`load`] |
 //! | Run scripts, with a reset before each | [`run`] |
+//! | Stand between two stacks | [`bridge`] |
 //! | Run any [`Participant`](ibraw_packets::Participant) on a port | [`Driver`], [`FaultStage`], [`Faulty`] |
 //! | Find out what a port does to frames | [`selftest`] |
 //! | Write a report without destroying another file | [`OutputFile`], [`junit`] |
 //!
 //! The crate prints nothing of its own accord, catches no signal and keeps no global state.
 
+pub mod bridge;
 pub mod capture;
 pub mod check;
 pub mod compare;

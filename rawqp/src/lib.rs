@@ -24,6 +24,7 @@ mod socket;
 pub mod ud;
 #[cfg(target_os = "linux")]
 mod verbs;
+mod wiring;
 #[cfg(target_os = "linux")]
 mod xdp;
 
@@ -34,6 +35,7 @@ pub use poll::{PollHandle, wait_for_any};
 pub use port::{Controls, Port, PortInfo};
 #[cfg(target_os = "linux")]
 pub use socket::IcmpGuard;
+pub use wiring::admit_as_bridge;
 
 /// Opens a port.
 #[cfg(target_os = "linux")]

@@ -63,7 +63,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "EXPR")]
     filter: Option<String>,
 
-    /// Draw PSN against time, with ACKs, NAKs and retransmissions marked
+    /// Draw PSNs and throughput against time, with NAKs, resends, CNPs and pauses marked
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
 
@@ -252,7 +252,7 @@ fn advice(obstacle: Obstacle) -> Option<String> {
 }
 
 /// Opens the plot's file first, so that a long check does not end in a refusal.
-fn open_plot(path: &Path) -> Result<OutputFile> {
+pub(super) fn open_plot(path: &Path) -> Result<OutputFile> {
     let is_svg = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
     ensure!(is_svg, "--plot writes SVG, so its file must end in .svg, unlike {}", path.display());
     Ok(OutputFile::open(path, FileKind::Svg, job())?)

@@ -173,7 +173,7 @@ enum Control {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Format {
+pub(super) enum Format {
     Text,
     Json,
 }

@@ -1,5 +1,6 @@
 //! One module a command.
 
+mod bridge;
 mod capture;
 mod check;
 mod compare;
@@ -31,6 +32,7 @@ pub(crate) enum Command {
     Run(run::Args),
     Respond(respond::Args),
     Load(load::Args),
+    Bridge(bridge::Args),
     Devices(devices::Args),
     Selftest(selftest::Args),
     Extcap(extcap::Args),
@@ -52,6 +54,7 @@ impl Command {
             Self::Run(args) => run::run(args),
             Self::Respond(args) => respond::run(args),
             Self::Load(args) => load::run(args),
+            Self::Bridge(args) => bridge::run(args),
             Self::Devices(args) => devices::run(args),
             Self::Selftest(args) => selftest::run(args),
             Self::Extcap(args) => extcap::run(args),

@@ -1,5 +1,6 @@
 //! The command as its users run it, with no privileges and no other program.
 
+mod bridge;
 mod capture;
 mod check;
 mod compare;

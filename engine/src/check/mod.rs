@@ -7,7 +7,7 @@ mod text;
 
 use std::time::{Duration, Instant};
 
-use ibraw_check::{Checker, Finding, Observer, Screening, Summary};
+use ibraw_check::{Checker, Finding, Observer, Passage, Screening, Summary};
 use ibraw_packets::{Filter, Packet, Record, Timestamp};
 use ibraw_rawqp::Port;
 use ibraw_storage::StorageRules;
@@ -15,6 +15,7 @@ use ibraw_storage::StorageRules;
 pub use self::gate::Gate;
 pub use self::printer::{Printer, Style};
 pub use self::text::{rules, totals};
+use crate::bridge::comments;
 use crate::input::Chunk;
 use crate::listen::{Listener, listen};
 use crate::{Input, Job, Result};
@@ -69,7 +70,9 @@ impl<R: Results> Check<R> {
     /// damaged, every frame before that point is checked first.
     pub fn read(&mut self, mut input: Input) -> Result<()> {
         // Reading ahead could find damage beyond the count.
-        if self.filter.is_none() && self.allowance == u64::MAX {
+        let is_whole = self.filter.is_none() && self.allowance == u64::MAX;
+        self.read_if_bridged(&mut input);
+        if is_whole && !self.job.is_stopped() {
             let screen =
                 |chunk: &Chunk, screening: &mut Screening| screening.screen(chunk.frames());
             input.work_ahead(Screening::default, screen, |chunk, screening| {
@@ -114,6 +117,45 @@ impl<R: Results> Check<R> {
     /// Judges what is still open, and gives the totals and the results.
     pub fn finish(mut self) -> (Summary, R) {
         (self.checker.finish(&mut self.results), self.results)
+    }
+
+    /// Checks the first frame, and if it is from a bridge's recording, all the others too, each
+    /// with its comments.
+    fn read_if_bridged(&mut self, input: &mut Input) {
+        let mut is_bridged = None;
+        while is_bridged != Some(false)
+            && !self.is_complete()
+            && !self.job.is_stopped()
+            && let Some((record, notes)) = input.next_with_notes()
+        {
+            let notes = notes.unwrap_or_default();
+            match *is_bridged.get_or_insert_with(|| comments::are_a_bridges(&notes)) {
+                true => self.take_bridged(record, comments::passage(&notes.comments)),
+                false => self.take(record),
+            }
+            if input.may_block() {
+                self.results.flush();
+            }
+        }
+    }
+
+    pub(crate) fn take_bridged(&mut self, record: Record<'_>, passage: Passage) {
+        self.frames += 1;
+        Packet::with(record, |packet| {
+            let passes = self.filter.as_ref().is_none_or(|it| it.matches(self.frames, packet));
+            self.allowance = self.allowance.saturating_sub(passes.into());
+            self.checker.check_bridged(self.frames, packet, passage, passes, &mut self.results);
+        });
+    }
+
+    /// Gives out the findings that have waited until `now`.
+    pub(crate) fn advance_to(&mut self, now: Timestamp) {
+        self.checker.advance_to(now, &mut self.results);
+        self.results.flush();
+    }
+
+    pub(crate) fn note_drops(&mut self, frames: u64) {
+        self.checker.note_drops(frames);
     }
 
     #[inline]

@@ -137,6 +137,17 @@ impl Input {
         has_more.map_err(|damage| self.damage = Some(damage)).unwrap_or(false)
     }
 
+    /// The next frame, with its comments and the descriptions that came before it.
+    pub(crate) fn next_with_notes(&mut self) -> Option<(Record<'_>, Option<Notes>)> {
+        if self.reader.frames_read().is_multiple_of(FRAMES_PER_PROGRESS_EVENT) {
+            self.emit_progress();
+        }
+        self.reader.next_with_notes().unwrap_or_else(|damage| {
+            self.damage = Some(damage);
+            None
+        })
+    }
+
     /// Whether the next frame may be long in coming, so that output should be flushed now.
     #[inline]
     pub fn may_block(&self) -> bool {

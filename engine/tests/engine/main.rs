@@ -1,5 +1,6 @@
 //! The engine as a library: its loops on ports in memory, with no command and no privilege.
 
+mod bridge;
 mod driver;
 mod fault_stage;
 mod jobs;

@@ -28,7 +28,9 @@ pub(crate) struct Interface {
     pub(crate) mac: Mac,
     pub(crate) flags: LinkFlags,
     /// The bridge or bond that it is part of.
-    pub(super) controller: Option<u32>,
+    pub(crate) controller: Option<u32>,
+    /// The other end of a veth, or the interface below it, if that is in this namespace.
+    pub(crate) linked: Option<u32>,
     /// For a VLAN device, the interface below it and its VLAN.
     pub(super) vlan: Option<(u32, u16)>,
     /// Frames that the card had no room to receive.
@@ -158,11 +160,12 @@ impl Interface {
             mtu: 0,
             mac: Mac::default(),
             controller: None,
+            linked: None,
             vlan: None,
             missed: 0,
             discarded: 0,
         };
-        let (mut lower, mut vlan) = (None, None);
+        let (mut lower, mut vlan, mut is_elsewhere) = (None, None, false);
         for attribute in link.attributes {
             match attribute {
                 LinkAttribute::IfName(name) => interface.name = name,
@@ -172,6 +175,7 @@ impl Interface {
                 }
                 LinkAttribute::Controller(index) => interface.controller = Some(index),
                 LinkAttribute::Link(index) => lower = Some(index),
+                LinkAttribute::LinkNetNsId(_) => is_elsewhere = true,
                 LinkAttribute::LinkInfo(details) => vlan = details.iter().find_map(vlan_id),
                 LinkAttribute::Stats64(counts) => {
                     interface.missed = counts.rx_missed_errors + counts.rx_fifo_errors;
@@ -180,6 +184,7 @@ impl Interface {
                 _ => {}
             }
         }
+        interface.linked = lower.filter(|_| !is_elsewhere);
         interface.vlan = lower.zip(vlan);
         interface
     }

@@ -24,6 +24,8 @@ fn on_an_interface_with_traffic() {
         lab.shell(
             "ip link add eth0 mtu 9000 up type veth peer name switch mtu 9000
              ip link set switch up
+             ip link add eth1 mtu 9000 up type veth peer name far mtu 9000
+             ip link set far up
              ip address add 10.0.0.1/24 dev eth0
              ip neighbour add 10.0.0.2 lladdr 02:00:00:00:00:02 dev eth0",
         )
@@ -32,7 +34,7 @@ fn on_an_interface_with_traffic() {
             "rc-ack ip.dst=10.0.0.9 eth.dst=02:00:00:00:00:09 aeth.syndrome=nak-psn-sequence";
         let _traffic = lab.ibraw(&format!("send {naks} -c forever --rate 1kpps -i switch")).start();
         page.follow(Some("veth"), lab.folder(), &ibraw(), |step| {
-            let script = step.script_with(&[("respond", "--duration 1ms")]);
+            let script = step.script_with(&["respond", "bridge"].map(|it| (it, "--duration 1ms")));
             let headless = script.replace("wireshark -k -i -", "tshark -r -");
             Outcome::Ended(lab.shell(&headless).finish())
         });
