@@ -5,7 +5,7 @@ from typing_extensions import Self, Unpack
 
 from ._fields import Fields, Headers
 from ._results import Completion, Counters, Field, Finding, Report
-from ._types import Bytes, Frame, Ip, RequesterQp, ResponderQp, StrPath, Time
+from ._types import Bytes, Frame, Ip, RequesterQp, ResponderQp, RouteOptions, StrPath, Time
 
 __version__: str
 
@@ -34,7 +34,7 @@ def open(
     monitor: bool = False,
     all_traffic: bool = False,
     snaplen: int | None = None,
-    allow_set: bool = False,
+    **route: Unpack[RouteOptions],
 ) -> Port:
     """Opens a port such as `eth0`, `xdp:eth0` or `mad:mlx5_0/1`."""
 

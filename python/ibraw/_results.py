@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -101,7 +100,7 @@ class Completion:
     status: str
     incoming: bool
     psn: int
-    data: builtins.bytes = field(repr=False)
+    data: bytes = field(repr=False)
     original: int | None
     imm: int | None
     started_ns: int

@@ -40,6 +40,14 @@ class Settings(TypedDict, total=False):
     orig_len: int | None
     time_ns: int | None
 
+class RouteOptions(TypedDict, total=False):
+    allow_set: bool
+    timeout: Time
+    retries: int
+    qkey: int
+    pkey: int
+    allow_firmware_command: bool
+
 class Qp(TypedDict, total=False):
     qp: int
     peer_qp: int

@@ -56,8 +56,7 @@ pub(crate) struct Port(pub(crate) Arc<Shared>);
 /// Opens a port such as `eth0`, `xdp:eth0` or `mad:mlx5_0/1`.
 #[pyfunction]
 #[pyo3(signature = (
-    name, /, *, receive = true, monitor = false, all_traffic = false, snaplen = None,
-    allow_set = false
+    name, /, *, receive = true, monitor = false, all_traffic = false, snaplen = None, **route
 ))]
 pub(crate) fn open(
     py: Python<'_>,
@@ -66,7 +65,7 @@ pub(crate) fn open(
     monitor: bool,
     all_traffic: bool,
     snaplen: Option<Arg<u32>>,
-    allow_set: bool,
+    route: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<Port> {
     let name: PortName = name.parse().or_raise()?;
     let mut options = match (receive, monitor) {
@@ -76,10 +75,38 @@ pub(crate) fn open(
         (false, _) => return Err(invalid("monitor, all_traffic and snaplen need receive=True")),
     };
     (options.all_traffic, options.snaplen) = (all_traffic, given(snaplen));
-    options.mad.allow_set = allow_set;
+    for (keyword, value) in route.into_iter().flatten() {
+        set_route_option(&mut options, &name, &keyword.to_string(), &value)?;
+    }
     let port = py.detach(|| ibraw_rawqp::open(&name, &options)).or_raise()?;
     let is_endpoint = matches!(name, PortName::Interface(_)) && receive && !monitor;
     Ok(Port::new(port, if is_endpoint { icmp_guard()? } else { None }))
+}
+
+fn set_route_option(
+    options: &mut Options,
+    port: &PortName,
+    keyword: &str,
+    value: &Bound<'_, PyAny>,
+) -> PyResult<()> {
+    use PortName::{Mad, Rc, Sniff, Ud};
+    let (time, count) = (|| value.extract::<Arg<Duration>>(), || value.extract::<Arg<u8>>());
+    match (port, keyword) {
+        (Mad { .. }, "allow_set") => options.mad.allow_set = value.extract()?,
+        (Mad { .. }, "timeout") => options.mad.timeout = time()?.0,
+        (Mad { .. }, "retries") => options.mad.retries = count()?.0.into(),
+        (Rc { .. }, "timeout") => options.connected.timeout = time()?.0,
+        (Rc { .. }, "retries") => options.connected.retries = count()?.0,
+        (Ud { .. }, "qkey") => options.ud.qkey = value.extract::<Arg<u32>>()?.0,
+        (Ud { .. }, "pkey") => options.ud.pkey = Some(value.extract::<Arg<u16>>()?.0),
+        (Sniff { .. }, "allow_firmware_command") => {
+            options.sniff.allow_firmware_command = value.extract()?;
+        }
+        _ => {
+            return Err(PyTypeError::new_err(format!("the port {port} has no option `{keyword}`")));
+        }
+    }
+    Ok(())
 }
 
 fn icmp_guard() -> PyResult<Option<Box<dyn Send>>> {

@@ -111,6 +111,11 @@ def test_a_bad_name_is_a_value_error():
         ibraw.open("bogus:0/1")
 
 
+def test_an_option_of_another_route_is_refused():
+    with pytest.raises(TypeError, match="nowhere0 has no option `qkey`"):
+        ibraw.open("nowhere0", qkey=1)
+
+
 def test_interfaces(in_veth_lab):
     in_veth_lab(f"""
 import socket, subprocess, ibraw, pytest
