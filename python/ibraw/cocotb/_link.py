@@ -269,7 +269,8 @@ class Link(Statements[Coroutine[Any, Any, None], Coroutine[Any, Any, Message]]):
 
     def _abandon(self, failure: BaseException) -> None:
         """The scoreboard often knows why an expectation failed, such as the mistake in an ICRC."""
-        known = list(self.scoreboard.errors)
         self._stop()
+        # The design may not have had its time to answer.
+        known = [error for error in self.scoreboard.errors if error.rule not in ("unanswered", "nothing-checked")]
         if known and isinstance(failure, ExpectationFailed):
             failure.args = ("\n".join([str(failure), "the scoreboard found:", *map(str, known)]),)
