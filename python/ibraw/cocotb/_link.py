@@ -8,14 +8,15 @@ from ipaddress import IPv4Address, ip_address
 from typing import TYPE_CHECKING, Any
 
 import cocotb
+from cocotb.queue import Queue
 from cocotb.task import Task
-from cocotb.triggers import Timer
+from cocotb.triggers import SimTimeoutError, Timer, with_timeout
 from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 
 from .._native import Conversation, Neighbours, Packet, Requester, Responder, Script, nanoseconds, parse
 from .._results import ExpectationFailed, Message
 from .._statements import Statements, statement, value_text
-from . import _arp
+from . import _ipv4
 from ._requester import RequesterModel
 from ._scoreboard import Scoreboard
 from ._station import Participant, Station
@@ -24,7 +25,7 @@ from ._wire import Wire, now_ns
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-    from .._types import Frame, Ip, StrPath, Time
+    from .._types import Bytes, Frame, Ip, StrPath, Time
 
 log = logging.getLogger("cocotb.ibraw")
 
@@ -69,6 +70,7 @@ class Link(Statements[Coroutine[Any, Any, None], Coroutine[Any, Any, Message]]):
         # Each frame by the time on the conversation's own clock, which is all that a message carries.
         self._arrivals: dict[tuple[int, Packet], Packet] = {}
         self._read_memory: Callable[[int, int], Awaitable[bytes]] | None = None
+        self._others: Queue[Packet] = Queue()
         self._listener: Task[None] | None = None
         self._is_talking = self._is_closed = False
         self.set(peer=self.peer_ip, **variables)
@@ -143,6 +145,21 @@ class Link(Statements[Coroutine[Any, Any, None], Coroutine[Any, Any, Message]]):
         self._talker.emit(map(parse, packets))
         while self._talker.unsent:
             await self._talker.turn()
+
+    async def send_udp(self, port: int, data: Bytes, *, source_port: int | None = None) -> None:
+        """Sends a plain datagram to the design, by default from the same port number."""
+        ips, ports = self._ipv4_pair("send the whole frame"), (port if source_port is None else source_port, port)
+        await self.start()
+        await self.send(_ipv4.datagram((self.mac, str(self.peer_mac)), ips, ports, bytes(data)))
+
+    async def receive_other(self, *, within: Time | None = None) -> Packet:
+        """The design's oldest frame that no statement sees and that is not ARP, such as a plain datagram."""
+        await self.start()
+        time_ns = self._within_ns if within is None else nanoseconds(within)
+        try:
+            return await with_timeout(self._others.get(), max(time_ns, 1), "ns", round_mode="ceil")
+        except SimTimeoutError:
+            raise ExpectationFailed(f"no frame other than RDMA and ARP came within {time_ns} ns") from None
 
     def set(self, **variables: object) -> None:
         """Sets variables. `qpn`, `peer_qpn` and `psn` describe a QP that was made out of band."""
@@ -237,14 +254,20 @@ class Link(Statements[Coroutine[Any, Any, None], Coroutine[Any, Any, Message]]):
                 self._transmit(answer)
             self._arrivals.setdefault((self._talker.clock.now, packet), packet)
             # A port gives a script only RoCE and flow control, too.
+            is_other = packet.kind == "raw" and "bth" not in packet
+            if is_other and frame[12:14] != _ipv4.ARP_TYPE:
+                self._others.put_nowait(packet)
             for station in self._stations:
-                if packet.kind != "raw" or "bth" in packet or station is not self._talker:
+                if not is_other or station is not self._talker:
                     station.receive(packet)
 
+    def _ipv4_pair(self, otherwise: str) -> tuple[IPv4Address, IPv4Address]:
+        if isinstance(self.ip, IPv4Address) and isinstance(self.peer_ip, IPv4Address):
+            return self.ip, self.peer_ip
+        raise ValueError(f"this needs IPv4; over IPv6, {otherwise}")
+
     async def _ask_for_mac(self) -> str:
-        if not (isinstance(self.ip, IPv4Address) and isinstance(self.peer_ip, IPv4Address)):
-            raise ValueError("only ARP is asked; over IPv6, give peer_mac")  # noqa: TRY004
-        question = _arp.Question(self.mac, self.ip, self.peer_ip, self._within_ns)
+        question = _ipv4.Question(self.mac, *self._ipv4_pair("give peer_mac"), self._within_ns)
         station = self._station(question)
         self._stations.append(station)
         try:

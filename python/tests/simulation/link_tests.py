@@ -11,6 +11,7 @@ from cocotb.simtime import get_sim_time
 from cocotb.triggers import ClockCycles, SimTimeoutError, Timer, with_timeout
 from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 from cocotbext.eth import GmiiFrame, GmiiSink, GmiiSource, XgmiiFrame, XgmiiSink, XgmiiSource
+from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import ARP, Ether
 from scapy.utils import rdpcap
 
@@ -97,6 +98,32 @@ async def arp_padding_and_the_pcap(dut, kind):
     assert [ARP in frame for frame in recorded] == [True, True, True, False, True, True, False]
     times = [int(frame.time * 10**9) for frame in recorded]
     assert start < times[0] < times[0] + 20_000 <= times[1] and sorted(times) == times and times[-1] == ack.time_ns
+
+
+@cocotb.test
+async def set_up_messages_pass_beside_the_statements(dut):
+    link, source, sink = await cable(dut, "axis", pad=False)
+    await link.send_udp(0x4321, b"open QP 1", source_port=7)
+    outer = Ether(src=NEAR_MAC, dst=FAR_MAC) / IP(src="192.0.2.1", dst="192.0.2.2", id=0, flags="DF")
+    assert await taken(sink) == bytes(outer / UDP(sport=7, dport=0x4321, chksum=0) / b"open QP 1")
+    back = Ether(src=FAR_MAC, dst=NEAR_MAC)
+    await source.send(bytes(back / ARP(op=2, hwsrc=FAR_MAC, psrc="192.0.2.2")))
+    await source.send(bytes(back / IP(src="192.0.2.2", dst="192.0.2.1") / UDP(sport=1, dport=7) / b"done"))
+    await link.expect_nothing()
+    answer = await link.receive_other()
+    assert (answer.udp.dport, answer.payload) == (7, b"done")
+    with pytest.raises(ibraw.ExpectationFailed, match="within 1000 ns"):
+        await link.receive_other(within="1us")
+
+
+@cocotb.test
+async def a_test_may_end_with_its_link(dut):
+    link, source, _ = await cable(dut, "axis")
+    async with link:
+        responder = await link.responder(va=0, rkey=1)
+        await source.send(bytes(*ibraw.build(f"rc-write {BACK} eth.dst={NEAR_MAC} reth.rkey=1 payload=text:hi")))
+        await link.expect("rc-write")
+    assert responder.memory[:2] == b"hi"
 
 
 @cocotb.test
