@@ -7,7 +7,7 @@ from statistics import median
 
 from bench.measure import Row, faster, in_turn, output, require
 
-OUR_FRAMES, SCAPY_FRAMES = 500_000, 2_000
+OUR_FRAMES, SCAPY_FRAMES = 200_000, 1_000
 WORK = {
     "build": "Python: building a WRITE from keywords",
     "parse": "Python: parsing one, and reading two fields",
