@@ -42,7 +42,11 @@ const SEEDS: [[&str; 3]; 8] = [
         "smb2_read.channel=1 smb2_read.channel_info_len=16 smbd_buffer.rkey=1 smbd_buffer.len=16",
         "smb2_read_rsp.remaining_bytes=16",
     ],
-    ["sdp_hello.port=1", "sdp_src_avail.rkey=1 sdp_src_avail.len=16", "sdp_size.bytes=16"],
+    [
+        "cm_req.service_id=0x10001 sdp_hello.port=1",
+        "sdp_src_avail.rkey=1 sdp_src_avail.len=16",
+        "sdp_size.bytes=16",
+    ],
     // NFS again: version 3, and a call and reply that are in chunks.
     [
         "cm_service.port=20049",
@@ -60,8 +64,10 @@ fn seeds() -> Vec<Vec<u8>> {
     let (client, server) = ("ip.src=10.0.0.1 ip.dst=10.0.0.2", "ip.src=10.0.0.2 ip.dst=10.0.0.1");
     let mut seeds = Vec::new();
     for (head, [request, command, completion]) in (0..).zip(SEEDS) {
+        // SDP has a service ID of its own, and no room for the RDMA CM's header.
+        let port = if request.contains("sdp") { "" } else { "cm_service.port=1" };
         let frames = catalogue::build(&format!(
-            "cm-req {client} cm_service.port=1 {request}\n\
+            "cm-req {client} {port} {request}\n\
              cm-rep {server} cm_rep.remote_comm_id=1\n\
              rc-send {client} {command}\n\
              rc-ack {server}\n\
@@ -96,8 +102,10 @@ fn check(data: &[u8]) {
         invariants::assert_rebuilds(&packet);
     }
 
-    let checked =
-        ibraw_check::Report::with(Checker::new().with_upper_layer(StorageRules::new()), frames.iter());
+    let checked = ibraw_check::Report::with(
+        Checker::new().with_upper_layer(StorageRules::new()),
+        frames.iter(),
+    );
     let (above, below): (Vec<_>, Vec<_>) = (checked.findings.into_iter())
         .partition(|finding| matches!(finding.rule, Rule::IoError | Rule::StaleRkey));
     assert_eq!(below, ibraw_check::Report::of(frames.iter()).findings, "another rule is changed");
