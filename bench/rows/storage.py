@@ -21,6 +21,7 @@ from bench.rows.memory import LIMIT_BYTES, peak_bytes
 COMMANDS = 50_000
 FRAMES_PER_COMMAND = 5
 DEPTH = 16
+PLAIN_FRAMES = 2_000_000
 
 HOST = f"ip.src={frames.SOURCE} ip.dst={frames.DESTINATION}"
 TARGET = f"ip.src={frames.DESTINATION} ip.dst={frames.SOURCE}"
@@ -69,6 +70,13 @@ def record(commands: int) -> str:
     return frames.record(f"nvme{commands}.pcap", "-f nvme.ibr")
 
 
+def cost_in_check(rounds: int, work: str, file: str, count: int) -> Row:
+    check = f"{IBRAW} check {file}"
+    times = median_seconds(rounds, check, f"{check} --ignore io-error,stale-rkey")
+    peer = "without the storage rules"
+    return within(f"`check`, {work}", count / times[0], peer, count / times[1], 1.1)
+
+
 def io(rounds: int) -> Iterator[Row]:
     file = record(COMMANDS)
     ours = f"{IBRAW} io {file}"
@@ -89,10 +97,9 @@ def io(rounds: int) -> Iterator[Row]:
     rates = [count / time for time in median_seconds(rounds, ours, tshark)]
     yield faster("`io`, NVMe reads of 4 KiB", rates[0], "`tshark`", rates[1], 50)
 
-    alone = f"{IBRAW} check {file} --ignore io-error,stale-rkey"
-    times = median_seconds(rounds, f"{IBRAW} check {file}", alone)
-    peer = "without the storage rules"
-    yield within("`check`, the same", count / times[0], peer, count / times[1], 1.1)
+    yield cost_in_check(rounds, "the same", file, count)
+    plain = frames.record("plain.pcap", frames.sweep(PLAIN_FRAMES))
+    yield cost_in_check(rounds, "no storage traffic", plain, PLAIN_FRAMES)
 
     short, long = peak_bytes(f"{IBRAW} io {record(COMMANDS // 10)}"), peak_bytes(ours)
     yield Row(
