@@ -1,8 +1,9 @@
 //! The engine's events and errors, in the words of the command line.
 
 use ibraw_engine::{Error, Event};
+use ibraw_packets::headers::Transport;
 use ibraw_packets::mad::RejectReason;
-use ibraw_peer::load::{Problem, Workload};
+use ibraw_peer::load::{LoadConfig, Problem, Workload};
 
 use crate::{progress, report};
 
@@ -50,14 +51,19 @@ pub(crate) fn advice(error: &Error) -> Option<&'static str> {
     })
 }
 
-pub(crate) fn load_advice(problem: &Problem, workload: Workload) -> Option<&'static str> {
+pub(crate) fn load_advice(problem: &Problem, config: &LoadConfig) -> Option<&'static str> {
     Some(match problem {
         Problem::NoAnswer => "run `ibraw-target listen` or `ibraw respond --cm-port` on it",
         Problem::Rejected(RejectReason::INVALID_SERVICE_ID) => "check --port",
         Problem::Rejected(RejectReason::INVALID_MTU) => "lower --mtu",
+        Problem::Rejected(_) if config.qp.transport == Transport::Uc => {
+            "`ibraw-target listen` accepts only RC; give a UC QP with --qp and --peer-qp"
+        }
         Problem::RegionTooSmall { has: 0, .. } => "give --va and --rkey",
         Problem::RegionTooSmall { .. } => "lower --size or --qps, or raise --region-size",
-        Problem::NoReply if workload == Workload::Rping => "run `rping -s` or `respond --rping`",
+        Problem::NoReply if config.workload == Workload::Rping => {
+            "run `rping -s` or `respond --rping`"
+        }
         Problem::NoReply => "--verify needs a peer that echoes, such as `respond --echo`",
         _ => return None,
     })

@@ -237,7 +237,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
         .summary
         .failure
         .as_ref()
-        .and_then(|it| wording::load_advice(&it.problem, report.config.workload));
+        .and_then(|it| wording::load_advice(&it.problem, &report.config));
     report::error(&anyhow!("{failure}{}", advice.map(|it| format!("; {it}")).unwrap_or_default()));
     Ok(Outcome::Failed)
 }
