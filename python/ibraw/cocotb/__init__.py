@@ -1,9 +1,9 @@
 """ibraw as the link partner of a design under cocotb. No timer here reads the wall clock."""
 
-try:
-    import cocotb as _  # noqa: F401
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("ibraw.cocotb needs cocotb: install ibraw[cocotb]", name="cocotb") from error
+from importlib.util import find_spec as _find_spec
+
+if not (_find_spec("cocotb") and _find_spec("cocotbext")):
+    raise ModuleNotFoundError("ibraw.cocotb needs cocotb and cocotbext: install ibraw[cocotb]", name="cocotb")
 
 from ._link import Link
 from ._requester import RequesterModel
