@@ -20,7 +20,7 @@ ruff check python examples
 ruff format --check python examples
 cd "$work"
 mypy --strict --config-file "$repository/pyproject.toml" --package ibraw
-mypy --strict --config-file "$repository/pyproject.toml" "$repository"/{python/make_stubs.py,examples/responder/*.py}
+mypy --strict --config-file "$repository/pyproject.toml" "$repository"/{python/tools/make_stubs.py,examples/responder/*.py}
 python -m mypy.stubtest ibraw --mypy-config-file "$repository/pyproject.toml" \
     --allowlist "$repository/python/stubtest-allowlist.txt"
 pytest --quiet -p no:cacheprovider --basetemp "$work/pytest" "$repository/python/tests" "$@"

@@ -1,4 +1,4 @@
-"""The headers and their fields. Written by python/make_stubs.py; only type checkers read this."""
+"""The headers and their fields. Written by python/tools/make_stubs.py; only type checkers read this."""
 
 import builtins
 from collections.abc import Iterator

@@ -43,9 +43,9 @@ def test_wireshark_is_given_the_command_not_the_interpreter(command):
 
 
 def test_the_stubs_follow_the_field_table(repository):
-    made = subprocess.run([sys.executable, repository / "python/make_stubs.py"], capture_output=True, check=True)
+    made = subprocess.run([sys.executable, repository / "python/tools/make_stubs.py"], capture_output=True, check=True)
     shipped = Path(ibraw.__file__).with_name("_fields.pyi").read_bytes()
-    assert made.stdout == shipped, "run: python python/make_stubs.py > python/ibraw/_fields.pyi"
+    assert made.stdout == shipped, "run: python python/tools/make_stubs.py > python/ibraw/_fields.pyi"
 
 
 def test_a_type_checker_knows_the_fields():

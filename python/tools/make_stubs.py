@@ -1,6 +1,6 @@
 """Prints the stubs of every header and field, from the installed package's field table.
 
-python python/make_stubs.py > python/ibraw/_fields.pyi
+python python/tools/make_stubs.py > python/ibraw/_fields.pyi
 """
 
 import keyword
@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import ibraw
 
-PREAMBLE = '''"""The headers and their fields. Written by python/make_stubs.py; only type checkers read this."""
+PREAMBLE = '''"""The headers and their fields. Written by python/tools/make_stubs.py; only type checkers read this."""
 
 import builtins
 from collections.abc import Iterator
