@@ -76,6 +76,11 @@ fn word(rng: &mut Rng, line: &str) -> String {
         "connection a",
         "use a",
         "on a",
+        "need rc",
+        "need read|peek",
+        "skip",
+        "fail",
+        "peek 0",
         "include setup/ask.ibs with",
     ];
     const NAMES: &[&str] = &[
