@@ -14,6 +14,18 @@ fuzz_mutator!(|data: &mut [u8], len: usize, room: usize, seed: u32| {
     mutate(data, len, room, seed, None)
 });
 
+const FRAME_RULES: [Rule; 9] = [
+    Rule::BadIcrc,
+    Rule::BadVcrc,
+    Rule::BadLength,
+    Rule::BadPad,
+    Rule::BadVersion,
+    Rule::BadSyndrome,
+    Rule::UnknownOpcode,
+    Rule::RethLength,
+    Rule::Undeliverable,
+];
+
 fn seeds() -> Vec<Vec<u8>> {
     const BACK: &str = "ip.src=192.0.2.2 ip.dst=192.0.2.1";
     let streams = [
@@ -81,6 +93,9 @@ fn check(data: &[u8]) {
 
     for finding in &results.findings {
         invariants::assert_plain(&finding.to_string());
+        if finding.rule == Rule::NothingChecked {
+            continue;
+        }
         assert_ne!(finding.frame, u64::from(skipped), "{finding}");
         let packet = Packet::new(frames.get(finding.frame as usize - 1).expect("no such frame"));
         assert_eq!(finding.time, packet.record().time, "{finding}");
@@ -92,7 +107,7 @@ fn check(data: &[u8]) {
     assert_eq!(summary.errors, errors as u64);
     assert_eq!(summary.errors + summary.warnings, results.findings.len() as u64);
     assert_eq!(summary.connections, results.connections.len() as u64);
-    invariants::assert_plain(&summary.to_string());
+    invariants::assert_plain(&summary.verdict());
     for connection in &results.connections {
         assert!(connection.goodput().is_none_or(f64::is_finite), "{connection:?}");
         assert!((0.0..=1.0).contains(&connection.resent_share()), "{connection:?}");
@@ -115,8 +130,12 @@ fn check(data: &[u8]) {
         assert_eq!(screened.connections, results.connections, "screened");
     }
 
-    // Ignoring a rule changes no other, and nothing depends on the order of a hash table.
+    // Ignoring a rule changes no other, and nothing depends on the order of a hash table. But a
+    // frame whose own fault is ignored is followed, where it would have counted as dropped.
     let ignored = Rule::ALL[usize::from(ignored) % Rule::ALL.len()];
+    if FRAME_RULES.contains(&ignored) && (summary.count(ignored) > 0 || skipped != 0) {
+        return;
+    }
     results.findings.retain(|finding| finding.rule != ignored);
     let (others, _) = run(checker().ignoring([ignored]), &frames, skipped.into());
     assert_eq!(others.findings, results.findings);

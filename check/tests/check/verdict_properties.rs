@@ -100,6 +100,7 @@ fn converse(seed: u64, weather: Weather) -> Link {
 
 fn check(checker: Checker, tapped: &[Tapped], recorder: Recorder, seed: u64) -> Report {
     let frames = recorder.record(tapped, seed);
+    // A failing case is easier to read as a capture.
     if let Some(path) = std::env::var_os("IBRAW_SAVE_CASE") {
         let mut file = ibraw_captures::Writer::create(path, &[]).unwrap();
         frames.iter().for_each(|record| file.write(record).unwrap());

@@ -53,6 +53,9 @@ fn the_page_has_the_libraries_values() {
         ("MPLS labels or SRv6 segments in a composed frame", ibraw_packets::MAX_VLANS),
         ("Ports in `--roce-port`", ibraw_packets::decode_as::MAX_ROCE_PORTS),
         ("QPs that `check` follows", ibraw_check::MAX_QPS),
+        ("Open gaps of one QP", ibraw_check::MAX_HOLES),
+        ("READs and atomics in flight on one QP", ibraw_check::MAX_FETCHES),
+        ("Packets that `check` remembers", ibraw_check::MAX_HISTORY),
         ("Open MAD requests; CM REQs; multicast groups", ibraw_check::MAX_EXCHANGES),
         ("Data in unfinished RMPP transfers", mad::MAX_HELD_BYTES),
         #[cfg(target_os = "linux")]

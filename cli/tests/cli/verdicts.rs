@@ -229,7 +229,8 @@ fn a_narrow_link_gets_lower_bounds_one_hint_and_a_short_report() {
         let name = format!("../storage/nvme-mtu-{side}.pcap");
         let verdict = Verdict::of(&name, "", 0).says(&[count, "13 more timeout warnings like"]);
         assert_eq!(verdict.text.matches("Only large packets seem to vanish").count(), 1);
-        assert!(verdict.text.lines().count() < 25, "{}", verdict.text);
+        let shown = verdict.text.lines().filter(|it| it.starts_with("frame ")).count();
+        assert!(3 * shown < verdict.findings.len(), "{}", verdict.text);
         let listed = Verdict::of(&name, "--findings", 0);
         assert_eq!(
             listed.text.lines().filter(|it| it.starts_with("frame ")).count(),

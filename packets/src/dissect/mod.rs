@@ -208,7 +208,7 @@ impl<'a> Packet<'a> {
         self.stop
     }
 
-    /// Whether the frame ends before its RoCE packet does, with no mark of it, as when a switch
+    /// Whether the frame ends before its RDMA packet does, with no mark of it, as when a switch
     /// cuts what it mirrors. That is: its length fields agree with each other and reach past its
     /// end, and no right ICRC stands there. One frame cannot show whether a mirror or a faulty
     /// sender did this.

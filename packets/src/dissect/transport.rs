@@ -11,7 +11,13 @@ impl Cursor<'_, '_> {
     pub(super) fn native(&mut self) -> Result<(), Stop> {
         self.packet.wire = Some(Wire::Ib);
         let lrh = self.take::<Lrh>()?;
-        self.limit = self.find_vcrc(usize::from(lrh.pkt_len()) * 4);
+        let declared = usize::from(lrh.pkt_len()) * 4;
+        if declared > self.limit
+            && let Some(read) = self.cut_native(lrh.lnh(), declared)
+        {
+            return read;
+        }
+        self.limit = self.find_vcrc(declared);
         self.packet.vcrc = Some(self.limit);
         self.packet.end = self.packet.end.min(self.limit + VCRC_SIZE);
         match lrh.lnh() {
@@ -29,6 +35,36 @@ impl Cursor<'_, '_> {
                 self.transport(Framing::Grh, Lrh::SIZE)
             }
         }
+    }
+
+    /// Reads a native packet that ends before its LRH says, unless a right CRC or its GRH shows
+    /// that the LRH is wrong.
+    #[cold]
+    fn cut_native(&mut self, next: NextHeader, declared_end: usize) -> Option<Result<(), Stop>> {
+        let bytes = self.packet.record.bytes;
+        let vcrc = self.limit.saturating_sub(VCRC_SIZE).max(self.at);
+        let (framing, start, bth) = match next {
+            NextHeader::LOCAL => (Framing::Lrh, 0, self.at),
+            NextHeader::RAW | NextHeader::IPV6 => return None,
+            _ => {
+                let (grh, bth) = (Grh::view(bytes.get(self.at..)?)?, self.at + Grh::SIZE);
+                (bth + usize::from(grh.pay_len()) == declared_end).then_some(())?;
+                (Framing::Grh, Lrh::SIZE, bth)
+            }
+        };
+        let is_sealed = |end: usize| {
+            let region = Region { framing, start, bth, icrc: end - ICRC_SIZE };
+            Verdict::of(region.compare(bytes)) == Verdict::Ok
+        };
+        let is_whole = || {
+            Verdict::of(compare_vcrc(bytes, vcrc)) == Verdict::Ok
+                || [vcrc, self.limit].into_iter().any(is_sealed)
+        };
+        if vcrc < bth + MIN_TRANSPORT || is_whole() {
+            return None;
+        }
+        let grh = if bth > self.at { self.take::<Grh>().map(drop) } else { Ok(()) };
+        Some(grh.and_then(|()| self.cut_transport(framing, start, declared_end)))
     }
 
     /// Where the VCRC starts, given where the LRH says that it does. Some recorders leave it out.

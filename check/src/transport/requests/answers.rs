@@ -24,6 +24,8 @@ pub(super) struct Fetch {
     pub(super) psn: u32,
     /// The payload bytes that its response has.
     pub(super) len: u32,
+    /// The low bits of the address after a READ.
+    pub(super) end: u32,
 }
 
 /// What the requests say about a response. PSNs are distances back from the response's own.
@@ -90,6 +92,7 @@ impl Requests {
     /// Drops all that came from responses which turn out to belong elsewhere.
     pub(in crate::transport) fn forget_answers(&mut self) {
         (self.acked_to, self.fetched_to, self.heard) = (NEVER, NEVER, None);
+        self.is_mid_response = false;
         self.fetches.clear();
         self.stopwatch.cancel();
         self.awaited = None;
@@ -135,7 +138,9 @@ impl Requests {
         }
         self.heard = Some(out.at.time);
         if response.is_fetched() {
-            self.fetched_to = self.fetched_to.max(psn + 1);
+            if psn >= self.fetched_to {
+                (self.fetched_to, self.is_mid_response) = (psn + 1, !response.position.ends());
+            }
             self.learn_mtu(mtus, is_certain);
         }
         if !self.fetches.is_empty() {

@@ -2,13 +2,14 @@
 
 use ibraw_packets::headers::Operation;
 
-use super::Requests;
+use super::answers::Fetch;
+use super::{MAX_FETCHES, Requests};
 use crate::reporter::{Reporter, Stamp};
 use crate::transport::FAR;
 use crate::transport::edge::Edge;
 use crate::transport::holes::Origin;
 use crate::transport::message::Message;
-use crate::transport::segment::Segment;
+use crate::transport::segment::{Extent, Segment};
 use crate::words::{Psns, on_wire};
 use crate::{Mark, Rule};
 
@@ -82,14 +83,11 @@ impl Requests {
         }
         let taken = Psns(psn, Edge::of(segment, psn, Message::Unknown).end(self.mtus()));
         // A wrong guess at a READ's PSNs, or an ACK that was recorded early, may have hidden a hole.
-        // But a READ that is reissued from its middle, after some responses, has a new PSN too.
-        let is_reordering = self.recovery().has_reordered || self.recovery().late.is_some();
-        let is_whole =
-            segment.operation != Operation::ReadRequest || is_reordering && psn > self.fetched_to;
-        let is_new = is_whole && self.is_first_sighting(out);
+        let is_new = !self.may_resume_read(segment, psn) && self.is_first_sighting(out);
         let recovery = self.recovery();
         let [hole, skipped] = [&mut recovery.holes, &mut recovery.pass_gaps]
             .map(|holes| holes.find(psn).and_then(|_| holes.take(taken)).map(|hole| hole.origin));
+        while (is_new || hole.is_some()) && recovery.holes.take(taken).is_some() {}
         let hole = hole.or(is_new.then_some(Origin::Unnoticed));
         if hole.is_some() {
             self.traffic.carry(segment);
@@ -100,6 +98,22 @@ impl Requests {
         }
         let gaps = [hole, skipped].iter().filter(|it| matches!(it, Some(Origin::Gap(_)))).count();
         (hole.or(skipped), gaps as u64)
+    }
+
+    /// Whether this may be a READ that is reissued from its middle, and so has a PSN of its own.
+    fn may_resume_read(&mut self, segment: &Segment, psn: i64) -> bool {
+        if segment.operation != Operation::ReadRequest {
+            return false;
+        }
+        let is_rest_of = |fetch: &Fetch| {
+            let has_its_end = |rest: Extent| rest.end == fetch.end && rest.len < fetch.len;
+            self.unwrap(fetch.psn) < psn && segment.extent.is_none_or(has_its_end)
+        };
+        let is_due = psn < self.fetched_to + i64::from(self.is_mid_response);
+        let has_original = self.fetches.iter().any(is_rest_of);
+        let may_lack_original = self.is_mid_response || self.fetches.len() == MAX_FETCHES;
+        let is_reordering = self.recovery().has_reordered || self.recovery().late.is_some();
+        is_due || has_original || may_lack_original && !is_reordering
     }
 
     /// Keeps the holes within their limits.

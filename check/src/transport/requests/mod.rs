@@ -27,7 +27,7 @@ use self::timing::Stopwatch;
 use super::edge::{Edge, MtuCandidates, Step};
 use super::message::Message;
 use super::mtu::Mtus;
-use super::segment::{Segment, unwrap};
+use super::segment::{Extent, Segment, unwrap};
 use super::traffic::Traffic;
 use super::{FAR, IsCertain, RetryRules};
 use crate::Mark;
@@ -63,6 +63,8 @@ pub(super) struct Requests {
     acked_to: i64,
     /// The PSN after the highest READ or atomic response.
     fetched_to: i64,
+    /// Whether that response has more packets to come.
+    is_mid_response: bool,
     /// Responses that moved `acked_to`, up to 255.
     acks: u8,
     /// Whether the MTU of the responses counts, once there has been one to ask about.
@@ -100,6 +102,7 @@ impl Requests {
             longest_read: 0,
             acked_to: NEVER,
             fetched_to: NEVER,
+            is_mid_response: false,
             acks: 0,
             trusts_peer_mtu: None,
             heard: None,
@@ -189,12 +192,12 @@ impl Requests {
         if !segment.fetches() || psn < self.acked_to {
             return;
         }
-        let len = Edge::of(segment, psn, Message::Unknown).read.len;
+        let Extent { len, end } = Edge::of(segment, psn, Message::Unknown).read;
         self.longest_read = self.longest_read.max(len);
         let is_known = segment.operation != Operation::ReadRequest || segment.extent.is_some();
         if is_known && self.fetches.len() < MAX_FETCHES {
             let place = self.fetches.partition_point(|fetch| self.unwrap(fetch.psn) < psn);
-            self.fetches.insert(place, Fetch { psn: segment.psn, len });
+            self.fetches.insert(place, Fetch { psn: segment.psn, len, end });
         } else if is_known && self.heard.is_some() && out.at.selected {
             out.summary.scope.unwatched_fetches += 1;
         }
