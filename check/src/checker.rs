@@ -219,7 +219,9 @@ impl Checker {
         self.release(true, observer);
         let (obstacle, first) = self.diagnosis.conclude(&self.summary);
         self.summary.scope.obstacle = obstacle;
-        let is_blind = self.summary.scope.judged == 0;
+        // An input that breaks off before its first frame is not known to be empty.
+        let is_unread = self.summary.scope.is_broken_off && self.summary.frames == 0;
+        let is_blind = self.summary.scope.judged == 0 && !is_unread;
         let (rules, mut out) = self.reporting(Stamp::idle(self.now), observer);
         rules.upper.finish(&mut out);
         rules.management.finish(&mut out);

@@ -11,6 +11,13 @@ use ibraw_packets::{Mac, Packet, Wire};
 const PARTITION: u16 = 0x7fff;
 const MANAGEMENT_LANE: u8 = 15;
 const MULTICAST_LIDS: RangeInclusive<u16> = 0xc000..=0xfffe;
+/// The IEEE's prefixes for the MACs of Mellanox's cards.
+const MELLANOX_OUIS: [u32; 31] = [
+    0x0002c9, 0x00258b, 0x043f72, 0x08c0eb, 0x0c42a1, 0x1070fd, 0x1c34da, 0x248a07, 0x2c5eab,
+    0x506b4b, 0x58a2e1, 0x5c2573, 0x7cfe90, 0x900a84, 0x946dae, 0x98039b, 0x9c0591, 0x9c63c0,
+    0xa088c2, 0xb0cf0e, 0xb83fd2, 0xb8599f, 0xb8cef6, 0xb8e924, 0xc470bd, 0xe09d73, 0xe41d2d,
+    0xe8ebd3, 0xec0d9a, 0xf45214, 0xfc6a1c,
+];
 
 /// Why no receiver takes the packet, if none does.
 #[inline(always)]
@@ -45,7 +52,10 @@ fn ethernet(packet: &Packet<'_>) -> Option<&'static str> {
         return Some("eth.src is a group address");
     }
     // A card that loops a packet back uses its own addresses on both sides, and `lo` uses zeros.
+    // A ConnectX does so between two IP addresses of one port too, and its sniffer shows that.
+    let oui = || eth.src().0[..3].iter().fold(0, |oui, byte| oui << 8 | u32::from(*byte));
     let is_loop = eth.src() == eth.dst()
+        && !MELLANOX_OUIS.contains(&oui())
         && eth.src() != Mac([0; 6])
         && packet.addresses().is_some_and(|(source, destination)| source != destination);
     is_loop.then_some("eth.dst is the sender's own address, so no switch forwards it")

@@ -93,6 +93,13 @@ impl Edge {
             return Step::Back;
         }
         let likely = candidates.possible.preferring(candidates.likely);
+        // Only a message's first packet can follow a READ, so a spacing that fits may be chance.
+        if !segment.position.starts()
+            && let Some(span) =
+                likely.spans(len).chain(candidates.possible.spans(len)).find(|span| *span < ahead)
+        {
+            return Step::Skip(self.psn + span);
+        }
         if let Some(fitting) = likely.spanning(len, ahead) {
             candidates.likely = fitting;
             return Step::Next;

@@ -4,10 +4,14 @@ use foldhash::HashMap;
 use ibraw_packets::Psn;
 
 use super::half::Half;
+use super::responses::Orphan;
 use super::table::Slot;
 use super::{Connections, FAR};
 use crate::address::Hosts;
 use crate::reporter::Reporter;
+
+/// How many PSNs of requests an excerpt may leave out before their ACK.
+const EXCERPT_REACH: i64 = 1024;
 
 impl Connections {
     /// Reports the first response of each half whose requests never came.
@@ -31,20 +35,25 @@ impl Connections {
         for slot in orphans {
             let suspect = unanswered.get(&self.table[slot].key.hosts.reversed());
             let suspect = suspect.and_then(|other| self.table[*other].requests.as_deref());
-            let suspect = suspect.map(|requests| (requests.traffic.start, requests.first_psn()));
-            let has_evidence = |time, psn: Psn| {
-                let is_earlier = |first: Psn| (1..FAR).contains(&first.offset_from(psn).into());
-                suspect.is_some_and(|(start, first)| start <= time && !is_earlier(first))
+            let suspect = suspect.map(|it| (it.traffic.start, it.first_psn(), it.traffic.messages));
+            let has_evidence = |orphan: &Orphan| {
+                suspect.is_some_and(|(start, first, messages)| {
+                    let ahead = i64::from(orphan.psn.offset_from(first));
+                    // An MSN that counts unseen messages too shows a capture with parts left out.
+                    let is_excerpt = (0..EXCERPT_REACH).contains(&ahead)
+                        && orphan.msn.is_some_and(|msn| u64::from(msn) > messages);
+                    start <= orphan.time && !(1..FAR).contains(&-ahead) && !is_excerpt
+                })
             };
             self.report_orphan(slot, has_evidence, out);
         }
     }
 
-    /// `has_evidence` says whether a response of that time and PSN should have had its request.
+    /// `has_evidence` says whether the response should have had its request.
     pub(super) fn report_orphan(
         &mut self,
         slot: Slot,
-        has_evidence: impl Fn(ibraw_packets::Timestamp, Psn) -> bool,
+        has_evidence: impl Fn(&Orphan) -> bool,
         out: &mut Reporter<'_>,
     ) {
         let expected = self.table[slot].peer.and_then(|peer| self.table[peer].setup);
@@ -52,12 +61,12 @@ impl Connections {
         else {
             return;
         };
-        let is_wrong = |time, psn: Psn| match expected {
+        let is_wrong = |orphan: &Orphan| match expected {
             // An ACK of the PSN before the first only gives credits.
-            Some(setup) => psn + 1 != Psn::new(setup.first_psn),
-            None => out.options().strict || has_evidence(time, psn),
+            Some(setup) => orphan.psn + 1 != Psn::new(setup.first_psn),
+            None => out.options().strict || has_evidence(orphan),
         };
-        if let Some(orphan) = responses.orphan.take().filter(|it| is_wrong(it.time, it.psn)) {
+        if let Some(orphan) = responses.orphan.take().filter(is_wrong) {
             responses.report_orphan(orphan, key, out);
         }
     }

@@ -77,9 +77,30 @@ fn a_retry_must_wait_out_the_rnr_nak() {
         &expect(&retry(640), &[(2, RnrNak), (3, Retransmit), (3, RnrTooSoon)]),
         &["asks for 1.28ms"],
     );
+    // A pass that skips ahead to the refused PSN was under way before the NAK came.
+    let pass = "> rc-send-only bth.psn=0..5\n> rc-send-only bth.psn=0,1\n\
+                < rc-ack bth.psn=4 aeth.syndrome=0x2e\n> rc-send-only bth.psn=4";
+    assert!(Report::of(compose(pass).iter()).frames_with(RnrTooSoon).is_empty());
     // With an ACK timeout of 262 µs, the requester may never have had the NAK.
     let cm = handshake("cm_req.primary.local_ack_timeout=6", "");
     expect(&(cm + &retry(640)), &[(4, RnrNak), (5, Retransmit)]);
+}
+
+#[test]
+fn a_gap_after_a_read_of_unknown_mtu_is_no_break_in_a_message() {
+    let read = "> rc-read-request reth.len=512";
+    expect(&format!("{read}\n> rc-write-last bth.psn=2 payload=zero:4"), &[(2, PsnGap)]);
+    expect(&format!("{read}\n> rc-write-last bth.psn=1 payload=zero:4"), &[(2, OpcodeSequence)]);
+}
+
+#[test]
+fn an_excerpt_and_a_cards_loopback_raise_no_alarm() {
+    let ack = |msn: u32| format!("> rc-send-only bth.psn=100\n< rc-ack bth.psn=104 aeth.msn={msn}");
+    expect(&ack(5), &[]);
+    expect(&ack(1), &[(2, AckUnseen)]);
+    let looped = |mac: &str| format!("> rc-send-only eth.src={mac} eth.dst={mac}");
+    expect(&looped("24:8a:07:00:00:01"), &[]);
+    expect(&looped("00:11:22:00:00:01"), &[(1, Undeliverable)]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use ibraw_captures::Reader;
-use ibraw_check::Report;
+use ibraw_check::{Report, Rule};
 use ibraw_packets::headers::Lrh;
 use ibraw_packets::{Packet, Record};
 use ibraw_tests::{Run, command, repository, shared_captures};
@@ -12,6 +12,7 @@ use ibraw_tests::{Run, command, repository, shared_captures};
 use crate::{Verdict, frames};
 
 const LOST: u32 = 12_907_161;
+const NOT_RDMA: &str = "ipoib_tcpdump.pcap";
 
 fn own(name: &str) -> PathBuf {
     repository().join("tests/captures").join(name)
@@ -21,8 +22,9 @@ fn clean_captures() -> Vec<PathBuf> {
     let public = shared_captures("public").read_dir().unwrap().map(|entry| entry.unwrap().path());
     let public: Vec<_> = public
         .filter(|path| path.extension().is_some_and(|ending| ending == "pcap" || ending == "hex"))
+        .filter(|path| !path.ends_with(NOT_RDMA))
         .collect();
-    assert!(public.len() >= 11, "{public:?}");
+    assert!(public.len() >= 10, "{public:?}");
     ["atomic4.pcap", "rping4.pcap", "ud4.pcap", "write4.pcap"]
         .map(own)
         .into_iter()
@@ -57,6 +59,7 @@ fn clean_captures_have_no_finding() {
     for file in clean_captures() {
         Verdict::of(file).assert_finds(&[]);
     }
+    Verdict::of(shared_captures("public").join(NOT_RDMA)).assert_finds(&[(1, "nothing-checked")]);
 }
 
 #[test]
@@ -76,7 +79,9 @@ fn no_stretch_of_a_clean_capture_has_one_in_both_directions_or_in_either() {
             let mut view = records.clone();
             view.retain(|record| only.is_none_or(|only| sender(record) == only));
             for (from, to) in (0..view.len()).flat_map(|to| (0..=to).map(move |from| (from, to))) {
-                let findings = Report::of(view[from..=to].iter().copied()).findings;
+                let mut findings = Report::of(view[from..=to].iter().copied()).findings;
+                // Some stretches have only TCP.
+                findings.retain(|finding| finding.rule != Rule::NothingChecked);
                 assert_eq!(findings, [], "{}, sender {only:?}, {from} to {to}", file.display());
             }
         }

@@ -37,6 +37,8 @@ pub(in crate::transport) struct Answered {
     pub(in crate::transport) skipped: Option<(i64, u64)>,
     /// Whether its request, or a later one, was reissued.
     pub(in crate::transport) is_reissued: bool,
+    /// Whether any request was sent twice.
+    pub(in crate::transport) has_resent: bool,
     /// The reissued request whose response is due first.
     pub(in crate::transport) awaited: Option<i64>,
     /// For a sequence NAK, what became of the packet that it asks for.
@@ -92,7 +94,7 @@ impl Requests {
     /// Drops all that came from responses which turn out to belong elsewhere.
     pub(in crate::transport) fn forget_answers(&mut self) {
         (self.acked_to, self.fetched_to, self.heard) = (NEVER, NEVER, None);
-        self.is_mid_response = false;
+        self.answering = None;
         self.fetches.clear();
         self.stopwatch.cancel();
         self.awaited = None;
@@ -113,7 +115,8 @@ impl Requests {
         let psn = self.unwrap(response.psn);
         let acked_to = response.acknowledges_to(psn);
         let has_start = out.options().strict || self.retry_rules.is_some();
-        let mut answered = Answered { has_start, ..Answered::default() };
+        let mut answered =
+            Answered { has_start, has_resent: self.traffic.resent > 0, ..Answered::default() };
         if out.options().strict {
             if let Some(why) = self.misnaming(response, psn).filter(|_| is_certain()) {
                 out.report(Rule::AckUnsent, why);
@@ -138,9 +141,7 @@ impl Requests {
         }
         self.heard = Some(out.at.time);
         if response.is_fetched() {
-            if psn >= self.fetched_to {
-                (self.fetched_to, self.is_mid_response) = (psn + 1, !response.position.ends());
-            }
+            self.fetched_to = self.fetched_to.max(psn + 1);
             self.learn_mtu(mtus, is_certain);
         }
         if !self.fetches.is_empty() {
@@ -176,7 +177,7 @@ impl Requests {
                 *count += span.min(psn - start).max(1) as u64;
             }
         }
-        self.fetches.drain(..due);
+        self.answering = self.fetches.drain(..due).next_back().or(self.answering);
     }
 
     #[cold]

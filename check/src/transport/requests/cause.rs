@@ -22,6 +22,8 @@ pub(super) struct GoBack {
     /// The highest PSN sent before it.
     top: i64,
     is_read: bool,
+    /// Whether a pass may just have reached it, with no NAK heard.
+    pub(super) may_be_in_flight: bool,
     pub(super) cause: Cause,
     pub(super) silence: Duration,
     /// The time since the last request, whatever responses came in it.
@@ -107,6 +109,8 @@ impl Requests {
             psn,
             top: self.top.psn,
             is_read: segment.operation == Operation::ReadRequest,
+            may_be_in_flight: psn > self.last.psn
+                || self.traffic.resent > 0 && recovery.is_some_and(|it| it.has_reordered),
             cause,
             silence,
             since_request: out.since(self.traffic.end),

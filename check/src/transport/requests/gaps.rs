@@ -2,8 +2,8 @@
 
 use ibraw_packets::headers::Operation;
 
+use super::Requests;
 use super::answers::Fetch;
-use super::{MAX_FETCHES, Requests};
 use crate::reporter::{Reporter, Stamp};
 use crate::transport::FAR;
 use crate::transport::edge::Edge;
@@ -109,11 +109,9 @@ impl Requests {
             let has_its_end = |rest: Extent| rest.end == fetch.end && rest.len < fetch.len;
             self.unwrap(fetch.psn) < psn && segment.extent.is_none_or(has_its_end)
         };
-        let is_due = psn < self.fetched_to + i64::from(self.is_mid_response);
-        let has_original = self.fetches.iter().any(is_rest_of);
-        let may_lack_original = self.is_mid_response || self.fetches.len() == MAX_FETCHES;
+        let has_original = self.fetches.iter().chain(&self.answering).any(is_rest_of);
         let is_reordering = self.recovery().has_reordered || self.recovery().late.is_some();
-        is_due || has_original || may_lack_original && !is_reordering
+        psn < self.fetched_to || has_original || self.has_unwatched && !is_reordering
     }
 
     /// Keeps the holes within their limits.

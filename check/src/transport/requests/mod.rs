@@ -63,8 +63,10 @@ pub(super) struct Requests {
     acked_to: i64,
     /// The PSN after the highest READ or atomic response.
     fetched_to: i64,
-    /// Whether that response has more packets to come.
-    is_mid_response: bool,
+    /// The last of `fetches` that a response has reached.
+    answering: Option<Fetch>,
+    /// Whether a READ or atomic was ever left out of `fetches`.
+    has_unwatched: bool,
     /// Responses that moved `acked_to`, up to 255.
     acks: u8,
     /// Whether the MTU of the responses counts, once there has been one to ask about.
@@ -102,7 +104,8 @@ impl Requests {
             longest_read: 0,
             acked_to: NEVER,
             fetched_to: NEVER,
-            is_mid_response: false,
+            answering: None,
+            has_unwatched: false,
             acks: 0,
             trusts_peer_mtu: None,
             heard: None,
@@ -198,8 +201,10 @@ impl Requests {
         if is_known && self.fetches.len() < MAX_FETCHES {
             let place = self.fetches.partition_point(|fetch| self.unwrap(fetch.psn) < psn);
             self.fetches.insert(place, Fetch { psn: segment.psn, len, end });
-        } else if is_known && self.heard.is_some() && out.at.selected {
-            out.summary.scope.unwatched_fetches += 1;
+        } else {
+            self.has_unwatched = true;
+            let is_noted = is_known && self.heard.is_some() && out.at.selected;
+            out.summary.scope.unwatched_fetches += u64::from(is_noted);
         }
     }
 

@@ -51,10 +51,14 @@ impl Requests {
             Some(_) => retries.survivor = Some(go_back.payload),
             None => retries.payload = Some(go_back.payload),
         }
+        // A sequence NAK shows that a later packet arrived.
+        if go_back.obeys_sequence_nak() {
+            retries.survivor.get_or_insert(go_back.top_payload);
+        }
         let retries = *retries;
         self.judge_rnr_wait(go_back, &retries, out);
         self.judge_count(is_rnr, &retries, out);
-        self.look_for_large_loss(go_back, &retries, out);
+        self.look_for_large_loss(&retries, out);
     }
 
     /// The NAK passed the capture point before the requester had it, and the retry after it was
@@ -69,6 +73,7 @@ impl Requests {
         // The NAK may have been lost further on, or have crossed a retry with another cause.
         let may_be_unheard = retries.count > 0
             || go_back.is_first_sighting
+            || go_back.may_be_in_flight
             || !nak.is_news && self.known_timeout().is_some_and(|it| go_back.since_request >= it);
         // Recorders round their times, and timers tick.
         if has_clock && !may_be_unheard && waited < wait - wait / 8 {
@@ -99,13 +104,11 @@ impl Requests {
     }
 
     /// A link with too small an MTU drops one packet for ever, and lets smaller ones pass.
-    fn look_for_large_loss(&self, go_back: &GoBack, retries: &Retries, out: &mut Reporter<'_>) {
+    fn look_for_large_loss(&self, retries: &Retries, out: &mut Reporter<'_>) {
         if retries.timeouts < STALL_RETRIES {
             return;
         }
-        // A sequence NAK shows that a later packet arrived.
-        let drew_nak = matches!(go_back.cause, Cause::Nak(_)).then_some(go_back.top_payload);
-        let smaller_got_through = match (retries.payload, retries.survivor.or(drew_nak)) {
+        let smaller_got_through = match (retries.payload, retries.survivor) {
             (Some(lost), Some(survivor)) => survivor < lost,
             (None, Some(survivor)) => survivor < LARGE_PAYLOAD,
             // All that was acknowledged came before the first packet of this size.

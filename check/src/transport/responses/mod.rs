@@ -43,6 +43,7 @@ pub(super) struct Orphan {
     pub(super) time: Timestamp,
     selected: bool,
     pub(super) psn: Psn,
+    pub(super) msn: Option<u32>,
 }
 
 /// Where the READ and atomic responses stand.
@@ -102,7 +103,13 @@ impl Responses {
             id,
             traffic: Traffic::starting(time),
             naks: 0,
-            orphan: is_orphan.then_some(Orphan { frame, time, selected, psn: Psn::new(first.psn) }),
+            orphan: is_orphan.then_some(Orphan {
+                frame,
+                time,
+                selected,
+                psn: Psn::new(first.psn),
+                msn: first.msn,
+            }),
             is_unasked: false,
             has_failed: false,
             order: Order::starting(first.psn),
@@ -293,7 +300,7 @@ impl Responses {
 
     /// Reports a response that answers no request in the capture.
     pub(super) fn report_orphan(&mut self, orphan: Orphan, key: &Key, out: &mut Reporter<'_>) {
-        let Orphan { frame, time, selected, psn } = orphan;
+        let Orphan { frame, time, selected, psn, .. } = orphan;
         let at = Stamp { frame, time, selected, hosts: Some(key.hosts), dest_qp: Some(key.qp) };
         let (rule, what) = match out.options().strict {
             true => (Rule::AckUnsent, "was never sent"),

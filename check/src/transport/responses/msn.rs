@@ -26,8 +26,10 @@ impl Responses {
         };
         // A READ or atomic that is answered again may have its old MSN or the present one. So such
         // a response counts only while nothing has been asked for again.
-        let is_first_answer =
-            is_paired && !answered.is_reissued && self.traffic.gaps + self.traffic.resent == 0;
+        let is_first_answer = is_paired
+            && !answered.is_reissued
+            && !answered.has_resent
+            && self.traffic.gaps + self.traffic.resent == 0;
         if segment.is_fetched() && !is_first_answer
             || self.order.msn.is_some_and(|top| psn <= top.psn)
         {
