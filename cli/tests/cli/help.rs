@@ -37,6 +37,17 @@ fn each_help_ends_with_examples_whose_flags_exist() {
 }
 
 #[test]
+fn the_help_lists_each_command_once_under_a_job() {
+    let folder = Folder::new();
+    let help = folder.ok("--help");
+    let (jobs, _) = help.split_once("\nOptions:").unwrap();
+    for command in commands(&folder) {
+        assert_eq!(jobs.matches(&format!("\n  {command} ")).count(), 1, "{command} in {jobs}");
+    }
+    assert_has(jobs, &["Test a device:\n  run ", "Debug a capture:\n  capture "]);
+}
+
+#[test]
 fn a_flag_is_spelt_alike_in_every_command_and_has_its_help() {
     let folder = Folder::new();
     let mut spellings = BTreeMap::new();
