@@ -187,7 +187,7 @@ impl Connections {
             }
         }
         for slot in halves() {
-            self.report_orphan(slot, |_, _| false, out);
+            self.report_orphan(slot, |_| false, out);
             if let Some(responses) = &mut self.table[slot].responses {
                 responses.settle_late(false, out);
             }

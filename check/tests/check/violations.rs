@@ -81,6 +81,9 @@ fn a_retry_must_wait_out_the_rnr_nak() {
     let pass = "> rc-send-only bth.psn=0..5\n> rc-send-only bth.psn=0,1\n\
                 < rc-ack bth.psn=4 aeth.syndrome=0x2e\n> rc-send-only bth.psn=4";
     assert!(Report::of(compose(pass).iter()).frames_with(RnrTooSoon).is_empty());
+    let two_naks = "> rc-send-only bth.psn=0..5\n< rc-ack bth.psn=4 aeth.syndrome=0x60,0x2e\n\
+                    > rc-send-only bth.psn=4";
+    assert!(Report::of(compose(two_naks).iter()).frames_with(RnrTooSoon).is_empty());
     // With an ACK timeout of 262 µs, the requester may never have had the NAK.
     let cm = handshake("cm_req.primary.local_ack_timeout=6", "");
     expect(&(cm + &retry(640)), &[(4, RnrNak), (5, Retransmit)]);

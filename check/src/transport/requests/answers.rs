@@ -252,7 +252,9 @@ impl Requests {
         if recovery.nak.is_some_and(|earlier| earlier.psn == psn && is_repeat(earlier)) {
             return None;
         }
-        recovery.nak = Some(Nak { psn, frame: out.at.frame, time: out.at.time, rnr_wait, is_news });
+        let has_rival = recovery.nak.is_some_and(|earlier| earlier.psn == psn);
+        recovery.nak =
+            Some(Nak { psn, frame: out.at.frame, time: out.at.time, rnr_wait, is_news, has_rival });
         let is_late = recovery.last_late == psn
             || recovery.late.as_ref().is_some_and(|late| late.go_back.psn == psn);
         match recovery.pass_gaps.find(psn).or(recovery.holes.find(psn)).map(|hole| hole.origin) {

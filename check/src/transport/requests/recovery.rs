@@ -91,6 +91,8 @@ pub(super) struct Nak {
     /// Whether it acknowledges packets that nothing before it did. A go-back that leaves those
     /// out shows that the requester has heard it.
     pub(super) is_news: bool,
+    /// Whether an earlier NAK is still to be obeyed, so that the next go-back may answer that one.
+    pub(super) has_rival: bool,
 }
 
 /// The packets since the stream last went back.

@@ -74,6 +74,7 @@ impl Requests {
         let may_be_unheard = retries.count > 0
             || go_back.is_first_sighting
             || go_back.may_be_in_flight
+            || nak.has_rival
             || !nak.is_news && self.known_timeout().is_some_and(|it| go_back.since_request >= it);
         // Recorders round their times, and timers tick.
         if has_clock && !may_be_unheard && waited < wait - wait / 8 {
