@@ -415,6 +415,9 @@ impl Rules {
     ) {
         out.plot_frame(&packet.record());
         let is_mad = matches!(packet.kind(), Kind::Mad(_));
+        if soundness != Soundness::Sound || packet.operation().is_none() {
+            out.coverage.note_unplaced();
+        }
         if soundness != Soundness::Sound {
             let has_only_bad_crc = soundness == Soundness::BadCrc && !is_mad;
             return self.connections.follow_damaged(packet, hosts, bth, has_only_bad_crc, out);

@@ -4,6 +4,7 @@ mod commands;
 mod decode_as;
 mod flags;
 mod headers;
+mod help;
 mod ignored;
 mod output;
 mod port;
@@ -83,7 +84,7 @@ static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
 /// and exits on bad usage. `program` is the script that was started, if an interpreter calls this.
 pub fn run(arguments: impl IntoIterator<Item = OsString>, program: Option<PathBuf>) -> u8 {
     program.map(|path| PROGRAM.set(path));
-    let mut command = Cli::command();
+    let mut command = help::by_job(Cli::command());
     let matches = command.try_get_matches_from_mut(arguments).unwrap_or_else(|error| error.exit());
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     ignored::warn(&command, &matches);

@@ -13,6 +13,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use foldhash::HashSet;
+use ibraw_packets::headers::Syndrome;
 use ibraw_packets::{Batch, Record, Timestamp};
 
 use self::cuts::Cuts;
@@ -38,6 +39,8 @@ const MAX_HOST_PAIRS: usize = 1 << 16;
 pub(crate) struct Coverage {
     /// Whether the recorder is known to have missed frames.
     pub(crate) has_drops: bool,
+    /// Whether a frame could not be given its place among the PSNs.
+    has_unplaced: bool,
     directions: HashSet<Hosts>,
 }
 
@@ -46,6 +49,15 @@ impl Coverage {
         if self.directions.len() < MAX_HOST_PAIRS {
             self.directions.insert(hosts);
         }
+    }
+
+    pub(crate) fn note_unplaced(&mut self) {
+        self.has_unplaced = true;
+    }
+
+    /// Whether a response with this syndrome may refuse such a frame, which is in the capture.
+    pub(crate) fn may_refuse_unplaced(&self, syndrome: Syndrome) -> bool {
+        self.has_unplaced && syndrome == Syndrome::NAK_INVALID_REQUEST
     }
 
     /// Whether the capture has any frame that goes this way, RDMA or not.

@@ -107,6 +107,16 @@ fn an_excerpt_and_a_cards_loopback_raise_no_alarm() {
 }
 
 #[test]
+fn a_strict_check_accepts_a_right_refusal_and_the_silence_after_it() {
+    let first = "> rc-write-first reth.len=260 payload=zero:256";
+    let last = "> rc-write-last bth.psn=1 payload=zero:4";
+    strictly(&format!("{first}\n< rc-ack aeth.syndrome=0x62\n{last}"), &[(2, Nak)]);
+    let refused = "> rc-send-only bth.opcode=0x1f bth.psn=1\n< rc-ack bth.psn=1 aeth.syndrome=0x61";
+    strictly(refused, &[(1, UnknownOpcode), (2, Nak)]);
+    strictly(&format!("> rc-send-only\n< rc-ack\n{refused}"), &[(3, UnknownOpcode), (4, Nak)]);
+}
+
+#[test]
 fn the_cm_limits_the_retries_of_one_packet() {
     let timeout = "> rc-send-only bth.psn=100\nwait 100000\n";
     let rnr = "> rc-send-only bth.psn=100\n< rc-ack bth.psn=100 aeth.syndrome=0x21\nwait 10\n";

@@ -118,7 +118,9 @@ impl Requests {
         let mut answered =
             Answered { has_start, has_resent: self.traffic.resent > 0, ..Answered::default() };
         if out.options().strict {
-            if let Some(why) = self.misnaming(response, psn).filter(|_| is_certain()) {
+            let is_excused = out.coverage.may_refuse_unplaced(response.syndrome);
+            if let Some(why) = self.misnaming(response, psn).filter(|_| !is_excused && is_certain())
+            {
                 out.report(Rule::AckUnsent, why);
                 if psn >= self.sent_to() {
                     return answered;

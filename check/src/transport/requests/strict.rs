@@ -19,6 +19,8 @@ pub(super) struct Awaited {
     acks: BTreeMap<i64, Stamp>,
     /// Those that need a response of their own.
     fetches: BTreeMap<i64, Stamp>,
+    /// After a fatal NAK the responder's QP is in the error state, and owes nothing.
+    has_failed: bool,
 }
 
 impl Requests {
@@ -26,6 +28,9 @@ impl Requests {
     pub(super) fn await_response(&mut self, segment: &Segment, psn: i64, out: &Reporter<'_>) {
         let is_answered = psn < if segment.fetches() { self.fetched_to } else { self.acked_to };
         let awaited = self.awaited.get_or_insert_default();
+        if awaited.has_failed {
+            return;
+        }
         let list = if segment.fetches() { &mut awaited.fetches } else { &mut awaited.acks };
         if !is_answered && (segment.ack_req || segment.fetches()) && (list.len() as i64) < FAR {
             list.entry(psn).or_insert(out.at);
@@ -37,6 +42,8 @@ impl Requests {
         let Some(awaited) = &mut self.awaited else { return };
         if !response.syndrome.is_ack() {
             // The responder discards all behind the PSN that it refuses.
+            awaited.has_failed |=
+                response.syndrome != Syndrome::NAK_PSN_SEQUENCE && !response.syndrome.is_rnr_nak();
             awaited.acks.clear();
             awaited.fetches.split_off(&psn);
         } else if response.is_fetched() {

@@ -99,6 +99,7 @@ impl Responses {
     /// A stream that starts with `first`, which `is_orphan` if it fits no requests so far.
     pub(super) fn new(id: u64, first: &Segment, is_orphan: bool, out: &Reporter<'_>) -> Self {
         let Stamp { frame, time, selected, .. } = out.at;
+        let is_orphan = is_orphan && !out.coverage.may_refuse_unplaced(first.syndrome);
         Self {
             id,
             traffic: Traffic::starting(time),
