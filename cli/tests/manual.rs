@@ -149,9 +149,8 @@ fn the_paths_that_pages_name_exist() {
 #[test]
 fn the_flags_that_pages_name_exist() {
     let overview = command(IBRAW).arg("--help").run();
-    let commands = overview.lines().skip_while(|line| *line != "Commands:").skip(1);
-    let commands =
-        commands.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
+    let (jobs, _) = overview.split_once("\nOptions:").unwrap();
+    let commands = jobs.lines().filter(|line| line.starts_with("  ") && !line.starts_with("   "));
     let help: String = commands
         .map(|line| command(IBRAW).arg("help").arg(line.split_whitespace().next().unwrap()).run())
         .collect();

@@ -1,7 +1,7 @@
 //! Makes the pages' Rust examples doctests.
 
-#[doc = include_str!("../../../docs/recipes.md")]
-struct Recipes;
+#[doc = include_str!("../../../docs/harness.md")]
+struct Harness;
 
 #[doc = include_str!("../../../docs/architecture.md")]
 struct Architecture;
