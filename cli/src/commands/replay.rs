@@ -9,7 +9,7 @@ use ibraw_engine::replay::{Replay, Replayed, Speed};
 
 use crate::output::{self, OutputFlags};
 use crate::report::{self, Located, counted};
-use crate::{Outcome, flags, job};
+use crate::{Outcome, flags};
 
 /// Send a capture again, or copy it, with edits and faults
 ///

@@ -7,9 +7,11 @@ use ibraw_tests::{Run, command, ibraw, repository};
 
 use crate::{compose, read};
 
+type Fields = &'static [(&'static str, &'static str)];
+
 /// Our words, the protocols that tshark finds before UDP and InfiniBand, and fields of tshark's
 /// with all their values.
-const TUNNELS: &[(&str, &str, &[(&str, &str)])] = &[
+const TUNNELS: &[(&str, &str, Fields)] = &[
     ("inner=ip", "eth:ip:ip", &[("ip.proto", "4,17")]),
     ("inner=ip ip.dst=fd00::2", "eth:ip:ipv6", &[("ip.proto", "41")]),
     ("inner=ip outer_ip.dst=fd00::1", "eth:ipv6:ip", &[("ipv6.nxt", "4")]),

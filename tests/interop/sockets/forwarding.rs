@@ -104,6 +104,6 @@ fn a_bridge_side_keeps_tags_and_does_not_see_what_it_sends() {
         let [mut near, mut far] = ["veth0", "veth1"].map(|name| open(name, &Options::bridge()));
         far.send(&batch(&[frame(1, 60)])).unwrap();
         near.send(&batch(std::slice::from_ref(&tagged))).unwrap();
-        assert_eq!(bytes_of(&receive(&mut *far, 1)), [tagged.clone()]);
+        assert_eq!(bytes_of(&receive(&mut *far, 1)), std::slice::from_ref(&tagged));
     });
 }
