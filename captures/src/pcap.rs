@@ -128,14 +128,18 @@ pub(crate) fn can_hold(time: Timestamp) -> bool {
     time.0 < (1 << 32) * NANOS_PER_SECOND
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn put_record(out: &mut Vec<u8>, time: Timestamp, bytes: &[u8], orig_len: u32) {
     let packet = RawPcapPacket {
         ts_sec: (time.0 / NANOS_PER_SECOND) as u32,
         ts_frac: (time.0 % NANOS_PER_SECOND) as u32,
         incl_len: bytes.len() as u32,
         orig_len,
-        data: bytes.into(),
+        data: Default::default(),
     };
-    packet.write_to::<_, LittleEndian>(out).expect("writing to memory cannot fail");
+    // Into an array, the header's four writes need no checks for room.
+    let mut header = [0; RECORD_HEADER_LEN];
+    packet.write_to::<_, LittleEndian>(&mut &mut header[..]).expect("the header has this length");
+    out.extend_from_slice(&header);
+    out.extend_from_slice(bytes);
 }

@@ -100,7 +100,7 @@ impl Writer {
     }
 
     /// Appends a frame. One that the format cannot hold is refused, and the file stays valid.
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, record: Record<'_>) -> Result<(), WriteError> {
         if self.encoder.is_plain(&record) {
             pcap::put_record(&mut self.sink.pending, record.time, record.bytes, record.orig_len);
@@ -112,7 +112,10 @@ impl Writer {
 
     /// Appends the frames of `batch`, up to the first that fails.
     pub fn write_batch(&mut self, batch: &Batch) -> Result<(), WriteError> {
-        batch.iter().try_for_each(|record| self.write(record))
+        for record in batch.iter() {
+            self.write(record)?;
+        }
+        Ok(())
     }
 
     /// Hands every frame so far to the system.

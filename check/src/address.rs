@@ -89,11 +89,16 @@ impl Hosts {
             return Some(Self { source: host(lrh.slid()), destination: host(lrh.dlid()) });
         }
         if let Some(ip) = packet.header::<Ipv4>() {
-            let host = |ip: Ipv4Addr| Host(0, Host::IPV4_MAPPED | u64::from(ip.to_bits()));
-            return Some(Self { source: host(ip.src()), destination: host(ip.dst()) });
+            return Some(Self::of_ipv4(ip));
         }
         let (source, destination) = packet.addresses()?;
         Some(Self { source: Host::of_ip(source), destination: Host::of_ip(destination) })
+    }
+
+    #[inline(always)]
+    pub(crate) fn of_ipv4(ip: &Ipv4) -> Self {
+        let host = |ip: Ipv4Addr| Host(0, Host::IPV4_MAPPED | u64::from(ip.to_bits()));
+        Self { source: host(ip.src()), destination: host(ip.dst()) }
     }
 
     pub(crate) fn reversed(self) -> Self {

@@ -164,6 +164,14 @@ impl Checker {
         self.take(frame, packet, selected, observer);
     }
 
+    /// As [`Self::check`], for a frame that is not dissected yet, which most then need not be.
+    pub fn check_record(&mut self, number: u64, record: Record<'_>, observer: &mut dyn Observer) {
+        match Screened::plain(record) {
+            Some(screened) => self.take_rdma(number, &record, &screened, true, observer),
+            None => Packet::with(record, |packet| self.check(number, packet, observer)),
+        }
+    }
+
     /// Does what [`Self::check`] would for each of `frames`, numbered from `first`.
     ///
     /// # Panics

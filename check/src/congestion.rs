@@ -10,7 +10,7 @@ use crate::Rule;
 use crate::reporter::Reporter;
 
 /// The ECN code point that a congested switch sets.
-const CONGESTION_EXPERIENCED: u8 = 3;
+pub(crate) const CONGESTION_EXPERIENCED: u8 = 3;
 
 #[derive(Debug, Default)]
 pub(crate) struct Congestion {

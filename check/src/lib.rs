@@ -11,6 +11,7 @@ mod connection;
 mod finding;
 mod folding;
 mod frame;
+mod headers;
 mod management;
 pub mod messages;
 mod obstacle;

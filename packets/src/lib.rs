@@ -58,7 +58,7 @@ pub use {
     batch::Batch,
     build::{
         Assignable, BuildError, Crc, Frame, Inner, MAX_FRAME_BYTES, MAX_MESSAGE_BYTES, MAX_VLANS,
-        MTUS, Payload, PayloadSource, Value,
+        MTUS, Payload, PayloadSource, PlainRoce, Value,
     },
     cause::{ErrorKind, SourceError},
     edit::{Edits, Faults},

@@ -8,7 +8,7 @@ use ibraw_packets::mad::{GSI_QKEY, GSI_QP, SMI_QP};
 use ibraw_packets::{Mac, Packet, Wire};
 
 /// A P_Key without its membership bit.
-const PARTITION: u16 = 0x7fff;
+pub(super) const PARTITION: u16 = 0x7fff;
 const MANAGEMENT_LANE: u8 = 15;
 const MULTICAST_LIDS: RangeInclusive<u16> = 0xc000..=0xfffe;
 /// The IEEE's prefixes for the MACs of Mellanox's cards.
@@ -66,8 +66,11 @@ fn destination(packet: &Packet<'_>, bth: &Bth, transport: Transport) -> Option<&
     let (qp, is_datagram) = (bth.dest_qp(), transport == Transport::Ud);
     // RoCE v1 carries an IPv4 group as a mapped address.
     let is_group = |(_, to): (IpAddr, IpAddr)| to.to_canonical().is_multicast();
-    let is_multicast = packet.addresses().is_some_and(is_group)
-        || packet.header::<Lrh>().is_some_and(|lrh| MULTICAST_LIDS.contains(&lrh.dlid()));
+    let is_multicast =
+        match packet.header::<Ipv4>() {
+            Some(ip) => ip.dst().is_multicast(),
+            None => packet.addresses().is_some_and(is_group),
+        } || packet.header::<Lrh>().is_some_and(|lrh| MULTICAST_LIDS.contains(&lrh.dlid()));
     let has_wrong_qkey = || packet.get(Deth::QKEY).is_some_and(|key| key != GSI_QKEY);
     match qp {
         SMI_QP | GSI_QP if !is_datagram => Some("QP 0 and QP 1 take only UD management datagrams"),

@@ -1,7 +1,8 @@
-//! The rules that need nothing but the frame itself.
+//! The rules that need nothing but the frame itself. `plain` must know of each.
 
 mod delivery;
 mod icrc;
+mod plain;
 
 use ibraw_packets::crc::{Comparison, ICRC_SIZE};
 use ibraw_packets::headers::{
@@ -13,6 +14,7 @@ use ibraw_packets::mad::{MAD_SIZE, Mad};
 use ibraw_packets::{Kind, MAX_MESSAGE_BYTES, Packet, Stop, Wire};
 
 pub(crate) use self::icrc::IcrcMistakes;
+pub(crate) use self::plain::icrc_if_flawless;
 use crate::reporter::Reporter;
 use crate::words::counted;
 use crate::{Rule, Severity};

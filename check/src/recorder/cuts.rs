@@ -4,8 +4,8 @@
 //! ends a frame early does neither.
 
 use foldhash::HashMap;
-use ibraw_packets::Packet;
 use ibraw_packets::crc::ICRC_SIZE;
+use ibraw_packets::{Packet, Record};
 
 /// A mirror may count a VLAN tag or the FCS that the recording does not have.
 const SLACK: u32 = 4;
@@ -15,7 +15,7 @@ const INTERFACES: usize = 8;
 const MAX_CUT_LENGTHS: usize = 256;
 
 /// How long a frame is, and where it was recorded.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Length {
     bytes: u32,
     interface: u8,
@@ -39,12 +39,14 @@ impl Length {
             Some(Some((_, bytes))) if bytes.found <= bytes.expected + ICRC_SIZE => End::NoIcrc,
             Some(_) => End::Early,
         };
-        Self {
-            bytes: packet.record().orig_len,
-            interface: (packet.record().interface as usize % INTERFACES) as u8,
-            is_tunnelled: packet.is_tunnelled(),
-            end,
-        }
+        Self { is_tunnelled: packet.is_tunnelled(), end, ..Self::whole(packet.record()) }
+    }
+
+    /// Of a frame that is in no tunnel, and ends where its length fields say.
+    #[inline(always)]
+    pub(crate) fn whole(record: Record<'_>) -> Self {
+        let interface = (record.interface as usize % INTERFACES) as u8;
+        Self { bytes: record.orig_len, interface, is_tunnelled: false, end: End::Whole }
     }
 
     /// Whether the frame ends before its length fields say.

@@ -103,7 +103,7 @@ impl Recorder {
     }
 
     /// What the recorder did to a frame, unless only later frames can tell.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn handling(&self, entry: &Entry) -> Option<Handling> {
         if self.is_exact {
             return Some(Handling::default());

@@ -4,11 +4,12 @@ use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
 use ibraw_packets::headers::{Aeth, AtomicEth, Bth, Eth, Ieth, Ipv4, Operation, Reth, Udp};
-use ibraw_packets::{Direction, Packet, Timestamp};
+use ibraw_packets::{Direction, Timestamp};
 
 use crate::address::Hosts;
+use crate::headers::Headers;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Sighting {
     pub(crate) time: Timestamp,
     pub(crate) content: Content,
@@ -50,8 +51,8 @@ impl Content {
 
 impl Sighting {
     #[inline(always)]
-    pub(crate) fn of(
-        packet: &Packet<'_>,
+    pub(crate) fn of<'a>(
+        packet: &impl Headers<'a>,
         hosts: Hosts,
         bth: &Bth,
         icrc: Option<u32>,
@@ -65,7 +66,9 @@ impl Sighting {
             (None, Some(operation)) if operation.is_atomic() => {
                 packet.header::<AtomicEth>().map_or((0, 0, 0), |it| (it.va(), it.rkey(), 0))
             }
-            _ if bth.opcode().invalidates() => (0, packet.get(Ieth::RKEY).unwrap_or(0), 0),
+            _ if bth.opcode().invalidates() => {
+                (0, packet.header::<Ieth>().map_or(0, Ieth::rkey), 0)
+            }
             _ => (0, 0, 0),
         };
         Self {
@@ -81,11 +84,11 @@ impl Sighting {
                 ip_id: ip.map_or(0, Ipv4::id),
                 source_port: packet.header::<Udp>().map_or(0, Udp::sport),
                 is_sound,
-                has_all_headers: packet.stop().is_none(),
+                has_all_headers: packet.has_all_headers(),
             },
             hosts: FixedState::default().hash_one(hosts) as u32,
             tap: 1 << (tap(packet, ip.map_or(0, Ipv4::ttl)) % u32::BITS),
-            is_marked: crate::congestion::mark(packet).is_some(),
+            is_marked: packet.is_marked(),
         }
     }
 
@@ -106,7 +109,7 @@ impl Sighting {
 /// A number that differs between interfaces, between their directions, and on the two sides of a
 /// router. Two places that get the same number are only harder to tell apart.
 #[inline(always)]
-fn tap(packet: &Packet<'_>, ttl: u8) -> u32 {
+fn tap<'a>(packet: &impl Headers<'a>, ttl: u8) -> u32 {
     let record = packet.record();
     let sender = packet.header::<Eth>().map_or(0, |eth| eth.src().0[5]);
     let outbound = if record.direction == Some(Direction::Outbound) { 16 } else { 0 };

@@ -36,6 +36,7 @@ use self::responses::Responses;
 use self::segment::{Segment, unwrap};
 use self::table::{Slot, Table};
 use crate::address::{Host, Hosts};
+use crate::headers::Headers;
 use crate::reporter::{Reporter, Stamp};
 
 /// The most QPs that are followed at once; a connection seen both ways has two. Past it, those
@@ -85,7 +86,7 @@ pub(crate) struct RetryRules {
 }
 
 /// All that [`Connections`] need to know of a sound packet.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Arrival {
     key: Key,
     segment: Segment,
@@ -95,7 +96,7 @@ pub(crate) struct Arrival {
 impl Arrival {
     /// `None` for a packet that belongs to no connection.
     #[inline(always)]
-    pub(crate) fn of(packet: &Packet<'_>, hosts: Hosts, bth: &Bth) -> Option<Self> {
+    pub(crate) fn of<'a>(packet: &impl Headers<'a>, hosts: Hosts, bth: &Bth) -> Option<Self> {
         let segment = Segment::of(packet, bth, bth.opcode())?;
         let key = key(packet, hosts, bth, segment.transport)?;
         Some(Self { key, segment, dest_qp: bth.dest_qp() })
@@ -387,9 +388,17 @@ impl Connections {
 }
 
 #[inline(always)]
-fn key(packet: &Packet<'_>, hosts: Hosts, bth: &Bth, transport: Transport) -> Option<Key> {
-    let qp =
-        if transport == Transport::Rd { packet.get(Rdeth::EE_CONTEXT)? } else { bth.dest_qp() };
+fn key<'a>(
+    packet: &impl Headers<'a>,
+    hosts: Hosts,
+    bth: &Bth,
+    transport: Transport,
+) -> Option<Key> {
+    let qp = if transport == Transport::Rd {
+        packet.header::<Rdeth>()?.ee_context()
+    } else {
+        bth.dest_qp()
+    };
     Some(Key { hosts, qp, transport })
 }
 

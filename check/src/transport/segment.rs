@@ -1,11 +1,13 @@
 //! What the connection rules need to know of one packet.
 
+use ibraw_packets::Psn;
 use ibraw_packets::headers::{
     Aeth, Bth, Opcode, Operation, Position, Reth, Syndrome, Transport, Udp,
 };
-use ibraw_packets::{Packet, Psn};
 
-#[derive(Clone, Copy, Debug)]
+use crate::headers::Headers;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Segment {
     pub(super) opcode: Opcode,
     pub(super) transport: Transport,
@@ -33,7 +35,7 @@ impl Segment {
     /// `None` for a packet of no transport, and for an ACK or NAK that was snapped too short to
     /// tell which.
     #[inline(always)]
-    pub(super) fn of(packet: &Packet<'_>, bth: &Bth, opcode: Opcode) -> Option<Self> {
+    pub(super) fn of<'a>(packet: &impl Headers<'a>, bth: &Bth, opcode: Opcode) -> Option<Self> {
         let (operation, position) = (opcode.operation()?, opcode.position()?);
         let has_reth = matches!(operation, Operation::Write | Operation::ReadRequest);
         let reth = if has_reth && position.starts() { packet.header::<Reth>() } else { None };

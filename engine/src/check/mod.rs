@@ -169,8 +169,12 @@ impl<R: Results> Check<R> {
             return;
         }
         (self.frames, self.latest) = (self.frames + 1, record.time);
+        let Some(filter) = &self.filter else {
+            self.allowance -= 1;
+            return self.checker.check_record(self.frames, record, &mut self.results);
+        };
         Packet::with(record, |packet| {
-            if self.filter.as_ref().is_none_or(|filter| filter.matches(self.frames, packet)) {
+            if filter.matches(self.frames, packet) {
                 self.allowance -= 1;
                 self.checker.check(self.frames, packet, &mut self.results);
             } else {

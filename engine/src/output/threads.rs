@@ -3,8 +3,8 @@
 use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
 use std::thread::{self, JoinHandle};
 
-use ibraw_packets::headers::{Bth, Eth, EtherType, IpProtocol, Ipv4, ROCE_PORT, Udp};
-use ibraw_packets::{Batch, Link, Packet, Record};
+use ibraw_packets::headers::Bth;
+use ibraw_packets::{Batch, Packet, PlainRoce, Record};
 use ibraw_rawqp::Port;
 
 use super::{Outlets, Requests, Sender};
@@ -77,7 +77,7 @@ impl Sender for Threads {
 
     fn send(&mut self, frames: &Batch, _: &mut Outlets) -> Result<()> {
         for record in frames.iter() {
-            let qp = plain_qp(record).unwrap_or_else(|| dissected_qp(record));
+            let qp = dest_qp(record);
             let thread = *self.slots[qp as usize % SLOTS].get_or_insert_with(|| {
                 self.slots_used += 1;
                 (self.slots_used - 1) % self.shares.len()
@@ -104,50 +104,9 @@ impl Sender for Threads {
     }
 }
 
-/// The QP of an untagged RoCE v2 frame over IPv4. All threads wait for the one that deals the
-/// frames out, so it spares itself the dissector.
+/// All threads wait for the one that deals the frames out, so it spares itself the dissector.
 #[inline]
-fn plain_qp(frame: Record<'_>) -> Option<u32> {
-    const UDP_AT: usize = Eth::SIZE + Ipv4::SIZE;
-    let bth = Bth::view(frame.bytes.get(UDP_AT + Udp::SIZE..)?)?;
-    let ip = Ipv4::view(&frame.bytes[Eth::SIZE..])?;
-    let is_plain = frame.link == Link::ETHERNET
-        && Eth::view(frame.bytes)?.r#type() == EtherType::IPV4
-        && usize::from(ip.ihl()) * 4 == Ipv4::SIZE
-        && (ip.proto(), ip.frag_offset()) == (IpProtocol::UDP, 0)
-        && Udp::view(&frame.bytes[UDP_AT..])?.dport() == ROCE_PORT;
-    is_plain.then(|| bth.dest_qp())
-}
-
-fn dissected_qp(frame: Record<'_>) -> u32 {
-    Packet::with(frame, |packet| packet.bth().map_or(0, Bth::dest_qp))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{dissected_qp, plain_qp};
-
-    #[test]
-    fn the_short_cut_finds_the_dissectors_qp_or_none() {
-        let others = [
-            "vlan.id=1",
-            "ip.flow=1",
-            "wire=roce1",
-            "wire=ib",
-            "link=raw-ip",
-            "vxlan.vni=1",
-            "ip_options=hex:01010101",
-            "ip.frag_offset=1",
-            "ip.proto=6",
-            "udp.dport=53",
-            "truncate=53",
-        ];
-        for carrier in ["", "ip.ttl=1 fcs=ok"].into_iter().chain(others) {
-            let line = format!("rc-send bth.dest_qp=0x123456 payload=count:64 {carrier}");
-            let frames = ibraw_packets::language::build(&line).unwrap();
-            let frame = frames.get(0).unwrap();
-            let expected = (!others.contains(&carrier)).then(|| dissected_qp(frame));
-            assert_eq!(plain_qp(frame), expected, "{carrier}");
-        }
-    }
+fn dest_qp(frame: Record<'_>) -> u32 {
+    let dissected = || Packet::with(frame, |packet| packet.bth());
+    PlainRoce::of(frame).map(|plain| plain.bth()).or_else(dissected).map_or(0, Bth::dest_qp)
 }

@@ -8,6 +8,7 @@ mod error;
 mod freedom;
 mod links;
 mod payload;
+mod plain;
 mod plan;
 pub(crate) mod seal;
 mod stack;
@@ -21,6 +22,7 @@ use core::net::IpAddr;
 
 pub use error::BuildError;
 pub use payload::{MAX_MESSAGE_BYTES, Payload, PayloadSource};
+pub use plain::PlainRoce;
 pub(crate) use plan::Plan;
 pub use seal::Crc;
 pub use stack::MAX_VLANS;

@@ -236,8 +236,8 @@ fn sum_usually<const LEN: usize>(bytes: &[u8]) -> u64 {
 }
 
 /// Adds up little-endian words. An Internet checksum comes out the same in either byte order.
-#[inline]
-fn sum(bytes: &[u8]) -> u64 {
+#[inline(always)]
+pub(super) fn sum(bytes: &[u8]) -> u64 {
     /// On fewer bytes, the call costs more than wider vectors save.
     #[cfg(target_arch = "x86_64")]
     const WIDE_FROM: usize = 256;

@@ -1,6 +1,6 @@
 //! Which bytes the ICRC covers, and which of their bits count as ones.
 
-use super::fold::{MASKED, Ones};
+use super::fold::{self, MASKED, Ones};
 use super::{ICRC_FOLD, crc32};
 use crate::headers::{Bth, Grh, Ipv4, Ipv6, Lrh, Udp};
 use crate::layout::{FieldPath, bits};
@@ -44,7 +44,8 @@ pub(super) const PREFIX: [u8; Lrh::SIZE] = [0xff; Lrh::SIZE];
 /// The CRC-32 of those eight bytes.
 const PREFIX_CRC: u32 = 0x2144_df1c;
 
-/// Short packets are masked and summed in one piece. On longer ones, crc32fast's wider steps win.
+/// Short packets are masked and summed in one piece. On longer ones, crc32fast's wider steps win,
+/// unless ours are as wide.
 const WINDOW: usize = 256;
 
 /// Where the BTH starts when no option comes before it, and the masks of all up to there.
@@ -121,8 +122,9 @@ impl<'a> Coverage<'a> {
     #[inline(always)]
     pub fn icrc(&self) -> u32 {
         let (bth, ones) = &USUAL_ONES[self.framing as usize];
+        let is_one_piece = self.bytes.len() <= WINDOW || fold::is_wide();
         let (head, tail) =
-            self.bytes.split_at(if self.bytes.len() <= WINDOW { self.bytes.len() } else { MASKED });
+            self.bytes.split_at(if is_one_piece { self.bytes.len() } else { MASKED });
         let folded =
             if self.bth == *bth { ICRC_FOLD.advance(!self.start(), head, ones) } else { None };
         match folded {

@@ -55,6 +55,15 @@ impl Polynomial {
     }
 }
 
+/// Whether long inputs are folded with AVX-512.
+#[inline]
+pub(super) fn is_wide() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return x86::wide::is_available();
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
 /// The remainder of x^`exponent`, in 33 reflected bits.
 const fn power_of_x(reflected: u32, mut exponent: u32) -> u64 {
     let mut remainder = 1 << 31;
@@ -165,7 +174,7 @@ mod x86 {
     }
 
     /// The same with AVX-512, four blocks to a register.
-    mod wide {
+    pub(super) mod wide {
         use core::arch::x86_64::{
             __m128i, __m512i, _mm_setzero_si128, _mm512_broadcast_i32x4, _mm512_clmulepi64_epi128,
             _mm512_extracti32x4_epi32, _mm512_setr_epi64, _mm512_xor_si512, _mm512_zextsi128_si512,
@@ -179,7 +188,7 @@ mod x86 {
         pub(super) const FROM: usize = 32;
 
         #[inline]
-        pub(super) fn is_available() -> bool {
+        pub(in crate::crc) fn is_available() -> bool {
             #[cfg(feature = "std")]
             return std::is_x86_feature_detected!("avx512f")
                 && std::is_x86_feature_detected!("vpclmulqdq");

@@ -96,7 +96,7 @@ impl Sweep {
         !self.spans.is_empty() && self.spans.iter().all(is_apart)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn advance(&mut self) -> u128 {
         let value = self.next;
         let Some(span) = self.spans.get(self.span) else {

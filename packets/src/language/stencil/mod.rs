@@ -4,7 +4,7 @@ mod patch;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use self::patch::{BlankSeals, Patcher};
+use self::patch::{BlankSeals, MAX_CHECKSUMS, Patcher};
 use super::sweep::Sweep;
 use crate::batch::Stamp;
 use crate::build::Plan;
@@ -123,14 +123,34 @@ impl Stencil {
 
     /// Patches the frames of `batch` from number `start` on.
     fn patch(&mut self, sweeps: &mut [Sweep], first: u64, start: usize, batch: &mut Batch) {
+        let frames = batch.frames_mut(start);
+        match self.patchers.iter().map(Patcher::checksums).max() {
+            Some(0 | 1) => self.patch_each::<1>(sweeps, first, frames),
+            _ => self.patch_each::<MAX_CHECKSUMS>(sweeps, first, frames),
+        }
+    }
+
+    /// It is compiled apart for one checksum, which spares the usual sweep the sums of the others.
+    fn patch_each<'a, const CHECKSUMS: usize>(
+        &mut self,
+        sweeps: &mut [Sweep],
+        first: u64,
+        frames: impl Iterator<Item = &'a mut [u8]>,
+    ) {
+        if let (1, [patcher], [(_, seals)]) = (self.packets, &self.patchers[..], &self.seals[..]) {
+            for frame in frames {
+                advance(sweeps, &mut self.values);
+                patcher.patch::<CHECKSUMS>(seals, &self.values, 0, frame);
+            }
+            return;
+        }
         let mut packet = first;
-        for frame in batch.frames_mut(start) {
+        for frame in frames {
             if packet == 0 {
-                let values = self.values.iter_mut().zip(&mut *sweeps);
-                values.for_each(|(value, sweep)| *value = sweep.advance());
+                advance(sweeps, &mut self.values);
             }
             let (patcher, seals) = &self.seals[self.blank_of(packet)];
-            self.patchers[*patcher].patch(seals, &self.values, packet, frame);
+            self.patchers[*patcher].patch::<CHECKSUMS>(seals, &self.values, packet, frame);
             packet = self.after(packet);
         }
     }
@@ -154,5 +174,12 @@ impl Stencil {
     #[inline]
     fn after(&self, packet: u64) -> u64 {
         if packet + 1 == self.packets { 0 } else { packet + 1 }
+    }
+}
+
+#[inline(always)]
+fn advance(sweeps: &mut [Sweep], values: &mut [u128]) {
+    for (value, sweep) in values.iter_mut().zip(sweeps) {
+        *value = sweep.advance();
     }
 }

@@ -13,7 +13,7 @@ use crate::headers::Bth;
 use crate::layout::{FieldPath, bits};
 
 /// Those of IPv4 and UDP, and two more in a tunnel.
-const MAX_CHECKSUMS: usize = 4;
+pub(super) const MAX_CHECKSUMS: usize = 4;
 /// The bytes that are read and written at once.
 const WINDOW: usize = 8;
 
@@ -130,6 +130,11 @@ impl Patcher {
         Some(patcher)
     }
 
+    /// How many checksums a patch corrects.
+    pub(super) fn checksums(&self) -> usize {
+        self.checksums.len()
+    }
+
     /// Zeroes the swept fields of a packet with this outline, and gives the seals that go with that.
     pub(super) fn make_blank(&self, frame: &Frame<'_>, packet: &mut [u8]) -> Option<BlankSeals> {
         self.lanes.iter().for_each(|lane| lane.write(0, packet));
@@ -143,9 +148,15 @@ impl Patcher {
     }
 
     /// Makes `bytes` packet number `packet` of the message with these swept `values`. They are its
-    /// blank, or were patched from it.
+    /// blank, or were patched from it. `N` is at least [`Self::checksums`].
     #[inline(always)]
-    pub(super) fn patch(&self, blank: &BlankSeals, values: &[u128], packet: u64, bytes: &mut [u8]) {
+    pub(super) fn patch<const N: usize>(
+        &self,
+        blank: &BlankSeals,
+        values: &[u128],
+        packet: u64,
+        bytes: &mut [u8],
+    ) {
         let BlankSeals { mut crcs, mut sums } = *blank;
         for lane in &self.lanes {
             let value = (values[lane.sweep] >> lane.skipped) as u64;
@@ -155,22 +166,22 @@ impl Patcher {
             }
             lane.write(value, bytes);
             let placed = value << lane.shift;
-            add(&mut sums, (placed >> 32) + (placed & 0xffff_ffff), &lane.weights);
+            add(&mut sums[..N], (placed >> 32) + (placed & 0xffff_ffff), &lane.weights);
         }
         let crc_bytes = crcs.to_le_bytes();
         bytes[self.icrc..][..ICRC_SIZE].copy_from_slice(&crc_bytes[..ICRC_SIZE]);
         if let Some(at) = self.vcrc {
             bytes[at..][..VCRC_SIZE].copy_from_slice(&crc_bytes[ICRC_SIZE..][..VCRC_SIZE]);
         }
-        add(&mut sums, (crcs as u32).swap_bytes().into(), &self.icrc_weights);
-        for index in 0..MAX_CHECKSUMS {
+        add(&mut sums[..N], (crcs as u32).swap_bytes().into(), &self.icrc_weights);
+        for index in 0..N {
             let Some(checksum) = self.checksums.get(index) else { break };
             let value = match complement(sums[index]) as u16 {
                 0xffff => checksum.zero,
                 value => value,
             };
             bytes[checksum.at..][..2].copy_from_slice(&value.to_be_bytes());
-            add(&mut sums, value.into(), &checksum.weights);
+            add(&mut sums[..N], value.into(), &checksum.weights);
         }
     }
 
@@ -215,6 +226,6 @@ impl Lane {
 }
 
 #[inline(always)]
-fn add(sums: &mut [u64; MAX_CHECKSUMS], words: u64, weights: &Weights) {
+fn add(sums: &mut [u64], words: u64, weights: &Weights) {
     sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += words * weight);
 }
