@@ -150,7 +150,8 @@ fn check(data: &[u8]) {
     // With no more answers, the timers must end every request.
     let steps = std::iter::from_fn(|| {
         now = now.max(requester.deadline()?);
-        Some(requester.advance(now, &mut out))
+        requester.advance(now, &mut out);
+        Some(())
     });
     assert!(steps.take(10_000).count() < 10_000, "it never comes to rest");
     let completions = std::iter::from_fn(|| requester.next_completion());
@@ -158,7 +159,7 @@ fn check(data: &[u8]) {
     let ids = completions.iter().map(|it| it.id as usize);
     assert!(ids.eq(posted.iter().map(|(index, _)| *index)), "not each once, in order");
 
-    let mut sent = vec![false; 4 * MAX_REQUESTS];
+    let mut sent = [false; 4 * MAX_REQUESTS];
     for packet in out.iter().map(Packet::new) {
         assert_eq!((packet.stop(), packet.wrong_length()), (None, None), "a malformed frame");
         invariants::assert_sealed(&packet);

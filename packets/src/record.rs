@@ -69,7 +69,10 @@ pub enum Direction {
 }
 
 /// A frame's bytes, and what a recording knows about them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+///
+/// A frame equals its copy in any file format, so `==` leaves out what some formats cannot hold:
+/// `interface`, `direction`, `tag` and `rd_or_dc`.
+#[derive(Clone, Copy, Debug, Eq)]
 #[non_exhaustive]
 pub struct Record<'a> {
     /// The bytes that were kept.
@@ -91,6 +94,13 @@ pub struct Record<'a> {
     /// How to read an opcode that RD and DC share, whatever the packet's lengths suggest. The
     /// builder sets it on a frame that would otherwise be misread. Files do not keep it.
     pub rd_or_dc: Option<RdOrDc>,
+}
+
+impl PartialEq for Record<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        let content = |it: &Self| (it.link, it.time, it.orig_len, it.reconstructed, it.bytes);
+        content(self) == content(other)
+    }
 }
 
 impl<'a> Record<'a> {

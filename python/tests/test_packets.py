@@ -157,8 +157,6 @@ def test_parse_takes_any_bytes_and_nothing_else():
     for wrong in 5, "00ff", None, [1, 2]:
         with pytest.raises(TypeError, match="expected bytes"):
             ibraw.parse(wrong)
-    with pytest.raises(ValueError, match="limit of 262144"):
-        ibraw.parse(bytes(262145))
 
 
 def test_a_missing_header_differs_from_a_misspelt_name():

@@ -17,7 +17,7 @@ use crate::{Io, Observer, Problem, ProblemKind, Summary, Tracker};
 ///
 /// let mut frames = ibraw_packets::language::build("rc-send ieth.rkey=7")?;
 /// let stale = ibraw_packets::language::build("rc-write bth.psn=1 reth.rkey=7 payload=zero:4")?;
-/// stale.iter().for_each(|frame| frames.push(frame));
+/// frames.push(stale.get(0).unwrap());
 /// let checker = Checker::new().with_upper_layer(StorageRules::new());
 /// assert_eq!(Report::with(checker, frames.iter()).frames_with(Rule::StaleRkey), [2]);
 /// # Ok::<(), ibraw_packets::Diagnostic>(())

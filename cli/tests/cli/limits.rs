@@ -90,6 +90,7 @@ fn every_row_is_named_by_a_test() {
         "cli/tests/cli/limits/storage.rs",
         "tests/interop/sockets/trouble.rs",
         "capi/tests/library.c",
+        "python/tests/test_limits.py",
     ];
     let text = tests.map(|path| std::fs::read_to_string(repository(path)).unwrap()).concat();
     for (what, _) in rows() {

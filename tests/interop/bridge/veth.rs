@@ -38,10 +38,11 @@ fn dcqcn_settles_near_the_rate_of_a_marking_bridge() {
     let responder = netns.ibraw("respond -i veth3 --address 192.0.2.2 --cm-port 7175").start();
     responder.wait_for("responding on");
     let witness = netns.tcpdump("veth3", "far.pcap", "udp port 4791 and src 192.0.2.1");
-    let switch = "--rate 4mbps --queue 512K --ecn-above 32K --plot cc.svg";
+    let switch = "--rate 4mbps --queue 1M --ecn-above 32K --plot cc.svg";
     let bridge = Bridging::start(&netns, &format!("veth1 veth2 {switch}"), NO_FAULTS);
-    // Its window is twice the queue, so only the marks keep it from loss.
-    let work = "write -i veth0 --address 192.0.2.1 --peer 192.0.2.2 --mtu 4096 --window 256 \
+    // It overshoots by half the queue before the first mark returns. Its window is twice the queue,
+    // so only the marks keep it from loss.
+    let work = "write -i veth0 --address 192.0.2.1 --peer 192.0.2.2 --mtu 4096 --window 512 --depth 32 \
                 --cc dcqcn --link-speed 40mbps --ack-timeout 4s --duration 20s --format json";
     let load = netns.ibraw(&format!("load {work}")).run();
     let load: Value = serde_json::from_str(load.lines().last().unwrap()).unwrap();

@@ -61,7 +61,11 @@ fn its_own_drops_are_counted_and_owned_up_to() {
     check.signal(libc::SIGCONT);
     let totals = check.interrupt().exits(0).stderr;
     let before = |text: &str| -> u64 {
-        let (head, _) = totals.split_once(text).expect(&totals);
+        let (head, _) = totals
+            .lines()
+            .find(|it| it.contains(" checked"))
+            .and_then(|it| it.split_once(text))
+            .expect(&totals);
         head.split_whitespace().last().unwrap().parse().unwrap()
     };
     assert_eq!(before(" frames checked") + before(" dropped"), 20_000);

@@ -69,7 +69,7 @@ const TUNNELS: &[(&str, &str, Fields)] = &[
     ),
     (
         "mpls.label=77 mpls_control.sequence=9",
-        "eth:mpls:pwethcw:eth:ip",
+        "eth:mpls:eth:ip",
         &[("pweth.cw.sequence_number", "9")],
     ),
     ("mpls.label=100 gre.version=0", "eth:ip:gre:mpls:ip", &[]),
