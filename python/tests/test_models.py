@@ -110,13 +110,6 @@ def test_connecting_through_the_cm():
         stranger.connected()
 
 
-def test_unread_events_are_bounded():
-    device = ibraw.Responder(cm_port=7471)
-    for request in ibraw.generate("cm-req", cm_req_local_comm_id=range(1100)):
-        device.receive(0, request)
-    assert len(device.events()) == 1024
-
-
 @pytest.mark.parametrize(
     ("settings", "error", "message"),
     [

@@ -17,6 +17,7 @@
 //! figures for each direction.
 
 mod difference;
+mod digest;
 mod matcher;
 mod path;
 mod route;
@@ -24,9 +25,11 @@ mod seen;
 mod totals;
 mod window;
 
-use ibraw_packets::{Batch, Packet, Stop, Timestamp};
+use ibraw_packets::{Batch, Packet, Timestamp};
 
 pub use self::difference::{Alteration, Change, Difference};
+pub use self::digest::Digest;
+use self::digest::Digested;
 use self::matcher::{Decision, Outlook};
 use self::route::Routes;
 pub use self::route::{MAX_FLOWS, MAX_ROUTES};
@@ -153,17 +156,42 @@ impl Comparer {
     /// If the side's window is full, so that [`Self::wants`] would not have named it.
     #[inline]
     pub fn push(&mut self, side: Side, number: u64, packet: &Packet<'_>) {
-        self.skip(side, packet.record().time);
-        let capture = &mut self.captures[side as usize];
-        if let Some(mut seen) = Seen::of(number, packet, &mut self.spare) {
-            seen.flow = self.routes.flow_of(&seen);
-            self.spare = self.windows.push(side, seen).map(Seen::into_spare).unwrap_or_default();
-            capture.compared += 1;
-        } else if matches!(packet.stop(), Some(Stop::Snapped(_))) {
-            capture.headless += 1;
-        } else {
-            capture.foreign += 1;
-        }
+        let frame = Digested::of(number, packet, &mut self.spare);
+        self.spare = self.take(side, frame).unwrap_or_default();
+    }
+
+    /// The same for the next frame of `digest`. False if it has none left.
+    #[inline]
+    pub fn push_from(&mut self, side: Side, digest: &mut Digest) -> bool {
+        let Some(frame) = digest.frames.pop_front() else { return false };
+        digest.spare.extend(self.take(side, frame));
+        true
+    }
+
+    /// Gives the memory of the frame whose place it takes.
+    #[inline]
+    fn take(&mut self, side: Side, frame: Digested) -> Option<Vec<u8>> {
+        let (capture, mut freed) = (&mut self.captures[side as usize], None);
+        let time = match frame {
+            Digested::Rdma(mut seen) => {
+                let time = seen.time;
+                capture.compared += 1;
+                seen.flow = self.routes.flow_of(&seen);
+                freed = self.windows.push(side, seen).map(Seen::into_spare);
+                time
+            }
+            Digested::Headless(time) => {
+                capture.headless += 1;
+                time
+            }
+            Digested::Foreign(time) => {
+                capture.foreign += 1;
+                time
+            }
+            Digested::Filtered(time) => time,
+        };
+        self.skip(side, time);
+        freed
     }
 
     /// Notes a frame that a filter leaves out. It still shows that `side` was recording.

@@ -2,6 +2,8 @@
 //!
 //! A frame's place is its position among the RDMA frames of its capture, from 0.
 
+use std::hash::{BuildHasher, Hasher};
+
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 
@@ -53,7 +55,43 @@ pub(super) struct Windows {
     size: usize,
     slot_mask: u64,
     rings: [Ring; 2],
-    chains: HashMap<u64, [Chain; 2], RandomState>,
+    chains: HashMap<u64, [Chain; 2], Neighbourly>,
+}
+
+/// Hashes keys so that runs of consecutive PSNs lie side by side. The table is far larger than a
+/// processor's cache, and this spares most of the misses.
+#[derive(Clone, Debug, Default)]
+struct Neighbourly {
+    random: RandomState,
+    key: u64,
+}
+
+impl BuildHasher for Neighbourly {
+    type Hasher = Self;
+
+    #[inline]
+    fn build_hasher(&self) -> Self {
+        self.clone()
+    }
+}
+
+impl Hasher for Neighbourly {
+    fn write(&mut self, _: &[u8]) {
+        unreachable!("a key is one u64");
+    }
+
+    #[inline]
+    fn write_u64(&mut self, key: u64) {
+        self.key = key;
+    }
+
+    #[inline]
+    fn finish(&self) -> u64 {
+        const RUN: u64 = 8;
+        // The table finds the place by the low bits, and tells keys there apart by the high ones.
+        let place = self.key % RUN;
+        self.random.hash_one(self.key / RUN).wrapping_add(place | place << 60)
+    }
 }
 
 impl Windows {

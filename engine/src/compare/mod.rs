@@ -1,9 +1,14 @@
 //! Feeds a [`Comparer`] from two captures.
 
+mod feed;
+
+use std::thread;
+
 use ibraw_check::compare::{Change, Comparer, Difference, Side, Totals};
 use ibraw_packets::{Filter, Packet};
 use serde_json::json;
 
+use self::feed::Feed;
 use crate::check::json::endpoint;
 use crate::{Event, Input, Job, Result};
 
@@ -36,17 +41,23 @@ impl Comparison {
         mut report: impl FnMut(Difference) -> bool,
     ) -> Result<()> {
         let mut inputs = [first, second.without_progress()];
-        self.fill(&mut inputs);
-        if self.comparer.needs_probing() {
-            self.line_up(&inputs)?;
-        }
-        let mut is_heard = true;
-        while is_heard
-            && !self.job.is_stopped()
-            && self.comparer.advance(&mut |it| is_heard &= report(it))
-        {
-            self.fill(&mut inputs);
-        }
+        let sources = inputs.each_ref().map(Input::source);
+        let filter = self.filter.clone();
+        thread::scope(|scope| -> Result<()> {
+            let mut feeds = inputs.each_mut().map(|input| Feed::new(input, filter.as_ref(), scope));
+            self.fill(&mut feeds);
+            if self.comparer.needs_probing() {
+                self.line_up(sources)?;
+            }
+            let mut is_heard = true;
+            while is_heard
+                && !self.job.is_stopped()
+                && self.comparer.advance(&mut |it| is_heard &= report(it))
+            {
+                self.fill(&mut feeds);
+            }
+            Ok(())
+        })?;
         if self.job.is_stopped() {
             self.job.emit(Event::Warning("stopped early; the totals are of the frames so far"));
         }
@@ -59,27 +70,21 @@ impl Comparison {
     }
 
     #[inline]
-    fn fill(&mut self, inputs: &mut [Input; 2]) {
+    fn fill(&mut self, feeds: &mut [Feed<'_>; 2]) {
         while let Some(side) = self.comparer.wants().filter(|_| !self.job.is_stopped()) {
-            let Some((number, record)) = inputs[side as usize].next_frame() else {
+            let feed = &mut feeds[side as usize];
+            if !self.comparer.push_from(side, &mut feed.digest) && !feed.refill() {
                 self.comparer.end(side);
-                continue;
-            };
-            Packet::with(record, |packet| match &self.filter {
-                Some(filter) if !filter.matches(number, packet) => {
-                    self.comparer.skip(side, record.time)
-                }
-                _ => self.comparer.push(side, number, packet),
-            });
+            }
         }
     }
 
     /// Reads ahead in both files, to where one of them meets the start of the other. A stream
     /// cannot be read twice, so it is not searched.
-    fn line_up(&mut self, inputs: &[Input; 2]) -> Result<()> {
+    fn line_up(&mut self, sources: [Option<impl Fn() -> Result<Input>>; 2]) -> Result<()> {
         let mut scouts = Vec::new();
-        for (side, input) in Side::BOTH.into_iter().zip(inputs) {
-            if let Some(reopen) = input.source() {
+        for (side, source) in Side::BOTH.into_iter().zip(sources) {
+            if let Some(reopen) = source {
                 scouts.push((side, reopen()?.without_progress()));
             }
         }
