@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt::Debug;
 use std::ops::Range;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use ibraw_packets::headers::Opcode;
 use ibraw_packets::{Packet, Record};
@@ -42,6 +43,10 @@ pub(crate) struct Upper {
     skipped: VecDeque<Range<u64>>,
     was_skipping: bool,
 }
+
+// `Checker` has always had these two traits, which a boxed layer would take from it.
+impl UnwindSafe for Upper {}
+impl RefUnwindSafe for Upper {}
 
 impl Upper {
     pub(crate) fn new(layer: Box<dyn UpperLayer>) -> Self {

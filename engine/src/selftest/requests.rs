@@ -75,13 +75,6 @@ pub(super) fn run(
 ) -> Result<Vec<Case>> {
     let mut options = Options::sender();
     options.connected.timeout = wait;
-    let mut bench = Bench {
-        sender: ConnectedPort::open(name, &options)?,
-        target: MemoryTarget::open(peer, REGION_BYTES)?,
-        peer: ConnectedPort::open(peer, &options)?,
-        wait,
-        job,
-    };
     let (transport, requests) = match name {
         PortName::Rc { .. } => ("rc", REQUESTS),
         _ => ("uc", &REQUESTS[..2]),
@@ -89,6 +82,14 @@ pub(super) fn run(
     let (ways_back, mut cases) = (destinations(name)?, Vec::new());
     for (wire, there) in destinations(peer)? {
         let Some(back) = ways_back.get(wire) else { continue };
+        // Soft-RoCE keeps a QP's first route, so each wire gets new QPs.
+        let mut bench = Bench {
+            sender: ConnectedPort::open(name, &options)?,
+            target: MemoryTarget::open(peer, REGION_BYTES)?,
+            peer: ConnectedPort::open(peer, &options)?,
+            wait,
+            job,
+        };
         for (what, line, effect) in requests.iter().take_while(|_| !job.is_stopped()) {
             // Each starts just before the PSN wraps.
             let psn = format!("bth.psn={}", 0xff_ffff - cases.len() % 2);
