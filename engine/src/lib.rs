@@ -11,7 +11,7 @@
 //! | Record a port | [`capture`] |
 //! | Check a capture or a port | [`check`] |
 //! | List a capture's storage commands | [`io`] |
-//! | Compare two captures | [`Comparison`] |
+//! | Compare two captures | [`compare::Comparison`] |
 //! | Answer a requester | [`respond`] |
 //! | Load a responder, and verify the data | [`load`] |
 //! | Run scripts, with a reset before each | [`run`] |
