@@ -7,6 +7,10 @@ use ibraw_rawqp::Port;
 
 use crate::{BATCH_FRAMES, Job, Recorder, Result, Stop, Written};
 
+/// For so long after a frame has come, the port is polled without sleeping. A sender on this host
+/// would otherwise spend a fifth of its time waking us.
+const BUSY_POLL: Duration = Duration::from_micros(50);
+
 /// Runs a [`Participant`] on a port: hands it each frame that arrives, wakes it at its deadlines,
 /// and sends what it gives.
 ///
@@ -18,6 +22,7 @@ pub struct Driver<P> {
     /// Frames that arrived while a full batch of answers waited to be sent.
     backlog: Batch,
     notes_emitted: usize,
+    busy_until: Timestamp,
 }
 
 /// All that a frame needs when it arrives, apart from the port that is lending it.
@@ -70,7 +75,14 @@ impl<P: Participant> Driver<P> {
             wants_recorded: |_| true,
             traffic: Traffic::default(),
         };
-        Self { port, seat, job: job.clone(), backlog: Batch::new(), notes_emitted: 0 }
+        Self {
+            port,
+            seat,
+            job: job.clone(),
+            backlog: Batch::new(),
+            notes_emitted: 0,
+            busy_until: Timestamp(0),
+        }
     }
 
     /// Records both directions, and creates the file now.
@@ -161,7 +173,12 @@ impl<P: Participant> Driver<P> {
     pub fn turn(&mut self, wait: Duration) -> Result<()> {
         let until_due = self.seat.participant.deadline().map(|due| due.since(self.now()));
         let wait = until_due.map_or(wait, |due| due.min(wait)).min(Stop::POLL);
+        let is_busy = self.now() < self.busy_until;
+        let wait = if is_busy { Duration::ZERO } else { wait };
         let arrivals = self.receive(wait)?;
+        if arrivals > 0 {
+            self.busy_until = self.now().after(BUSY_POLL);
+        }
         self.act(P::advance)?;
         self.job.emit_notes(self.port.as_ref(), &mut self.notes_emitted);
         match &mut self.seat.recorder {
