@@ -47,7 +47,10 @@ impl Doubling {
         };
         let hosts = recall.sighting.hosts;
         let window = history.since(twin.serial.saturating_sub(BEFORE)).take(WINDOW);
-        let all: Vec<_> = window.filter(|(_, entry)| !entry.is_repeat).collect();
+        // A responder repeats a NAK for each retry, so on one tap its twin proves nothing.
+        let is_evidence =
+            |it: &Remembered| !(it.is_repeat || twin.is_from_same_tap && it.sighting.is_nak());
+        let all: Vec<_> = window.filter(|(_, entry)| is_evidence(entry)).collect();
         let own: Vec<_> =
             all.iter().copied().filter(|(_, it)| it.sighting.hosts == hosts).collect();
         let is_doubled = is_systematic(if own.len() >= LEAST_DOUBLED { &own } else { &all }, twin);

@@ -113,7 +113,9 @@ impl History {
                 recall.twin = Some(Twin { serial, is_from_same_tap: false });
                 break;
             }
-            if !is_repeat && entry.doubled_after.is_none() && delay < QUEUE_TIME {
+            // A packet that already has its second recording can only be resent.
+            let has_twin = entry.doubled_after.is_some() || entry.was_seen_elsewhere();
+            if !is_repeat && !has_twin && delay < QUEUE_TIME {
                 recall.twin = Some(Twin { serial, is_from_same_tap: true });
             }
             is_repeat = true;

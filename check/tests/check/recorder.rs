@@ -225,3 +225,22 @@ fn each_limit_on_state_is_noted_when_it_is_reached() {
         );
     }
 }
+
+#[test]
+fn a_quick_resend_is_recorded_twice_like_its_first_copy() {
+    let once = compose(
+        "> rc-send-only bth.psn=0..7\n< rc-ack bth.psn=2 aeth.syndrome=0x60\n\
+         > rc-send-only bth.psn=2..7\n< rc-ack bth.psn=7",
+    );
+    let twice: Batch = once
+        .iter()
+        .flat_map(|record| {
+            let mut copy = record;
+            copy.interface = 1;
+            [record, copy]
+        })
+        .collect();
+    let report = Report::of(twice.iter());
+    assert_findings(&report, &[(17, Nak), (19, Retransmit)]);
+    assert_eq!(report.connections[0].resent, 6);
+}

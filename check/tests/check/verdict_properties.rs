@@ -2,8 +2,9 @@
 
 use fastrand::Rng;
 use ibraw_check::{Checker, Outcome, Report, Rule, Severity};
+use ibraw_packets::crc::{Comparison, ICRC_SIZE};
 use ibraw_packets::headers::{Operation, Position};
-use ibraw_packets::{Batch, Timestamp};
+use ibraw_packets::{Batch, Packet, Record, Timestamp};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -56,6 +57,14 @@ impl Recorder {
             });
             let is_kept = |_: &_| Some(index) == closing || random.f64() >= self.drops;
             seen.extend([record].into_iter().chain(copy).filter(is_kept));
+        }
+        // One cut frame alone is, byte for byte, a sender's fault, and `check` calls it that.
+        let lacks_payload = |record: &&Record<'_>| {
+            let missing = |(_, len): (_, Comparison<usize>)| len.found - len.expected;
+            Packet::new(**record).wrong_length().map_or(0, missing) > ICRC_SIZE
+        };
+        if self.cuts && seen.iter().filter(lacks_payload).count() < 2 {
+            return Self { cuts: false, ..self }.record(tapped, seed);
         }
         seen.sort_by_key(|record| record.time);
         seen.into_iter().collect()
@@ -186,6 +195,34 @@ impl Violation {
     }
 }
 
+/// Cases that fresh seeds once found.
+#[test]
+fn crossing_retries_and_repeated_naks_are_judged_rightly() {
+    let selective = Weather { no_buffer: 0.1, recovery: Recovery::Selective, ..Weather::CALM };
+    for (seed, weather) in [
+        (12176962584967197801, Weather { loss_after_tap: 0.03, ..selective }),
+        (15985226802076576068, Weather { loss_before_tap: 0.03, ..selective }),
+    ] {
+        let report =
+            check(Checker::new(), &converse(seed, weather).tapped, Recorder::default(), seed);
+        assert!(is_healthy(&report), "{}", told(&report));
+    }
+    assert_each_early_retry_is_found(10366903166952300752);
+}
+
+fn assert_each_early_retry_is_found(seed: u64) {
+    let weather = Weather {
+        no_buffer: 0.3,
+        rnr_timer: LONG_RNR_TIMER,
+        recovery: Recovery::Impatient,
+        ..Weather::CALM
+    };
+    let link = converse(seed, weather);
+    let report = check(Checker::new(), &link.tapped, Recorder::default(), seed);
+    let naks = link.tapped.iter().filter(|it| it.wire.syndrome.is_rnr_nak()).count();
+    assert_eq!(report.frames_with(Rule::RnrTooSoon).len(), naks, "{}", told(&report));
+}
+
 proptest! {
     #![proptest_config(seeded(400))]
 
@@ -231,10 +268,6 @@ proptest! {
 
     #[test]
     fn an_impatient_requester_is_found(seed: u64) {
-        let weather = Weather { no_buffer: 0.3, rnr_timer: LONG_RNR_TIMER, recovery: Recovery::Impatient, ..Weather::CALM };
-        let link = converse(seed, weather);
-        let report = check(Checker::new(), &link.tapped, Recorder::default(), seed);
-        let naks = link.tapped.iter().filter(|it| it.wire.syndrome.is_rnr_nak()).count();
-        prop_assert_eq!(report.frames_with(Rule::RnrTooSoon).len(), naks, "{}", told(&report));
+        assert_each_early_retry_is_found(seed);
     }
 }

@@ -84,6 +84,9 @@ fn a_retry_must_wait_out_the_rnr_nak() {
     let two_naks = "> rc-send-only bth.psn=0..5\n< rc-ack bth.psn=4 aeth.syndrome=0x60,0x2e\n\
                     > rc-send-only bth.psn=4";
     assert!(Report::of(compose(two_naks).iter()).frames_with(RnrTooSoon).is_empty());
+    let (refusal, send) = ("< rc-ack aeth.syndrome=0x2e", "> rc-send-only");
+    let two_copies = [send, send, refusal, refusal, "wait 2000", send, refusal, send].join("\n");
+    assert!(Report::of(compose(&two_copies).iter()).frames_with(RnrTooSoon).is_empty());
     // With an ACK timeout of 262 µs, the requester may never have had the NAK.
     let cm = handshake("cm_req.primary.local_ack_timeout=6", "");
     expect(&(cm + &retry(640)), &[(4, RnrNak), (5, Retransmit)]);

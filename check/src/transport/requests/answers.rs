@@ -248,15 +248,17 @@ impl Requests {
         if rnr_wait.is_none() && nak.syndrome != Syndrome::NAK_PSN_SEQUENCE {
             return None;
         }
+        if rnr_wait.is_some() && recovery.nak.is_some() {
+            recovery.refused_in_doubt = psn;
+        }
         // The requester obeys the first NAK. Some responders follow an RNR NAK with a sequence NAK
         // for the packets behind it.
         let is_repeat = |earlier: Nak| earlier.rnr_wait.is_some() || rnr_wait.is_none();
         if recovery.nak.is_some_and(|earlier| earlier.psn == psn && is_repeat(earlier)) {
             return None;
         }
-        let has_rival = recovery.nak.is_some_and(|earlier| earlier.psn == psn);
-        recovery.nak =
-            Some(Nak { psn, frame: out.at.frame, time: out.at.time, rnr_wait, is_news, has_rival });
+        recovery.has_sequence_nak |= rnr_wait.is_none();
+        recovery.nak = Some(Nak { psn, frame: out.at.frame, time: out.at.time, rnr_wait, is_news });
         let is_late = recovery.last_late == psn
             || recovery.late.as_ref().is_some_and(|late| late.go_back.psn == psn);
         match recovery.pass_gaps.find(psn).or(recovery.holes.find(psn)).map(|hole| hole.origin) {

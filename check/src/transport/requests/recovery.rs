@@ -58,6 +58,10 @@ pub(super) struct Recovery {
     pub(super) last_late: i64,
     /// The NAK that the next go-back obeys.
     pub(super) nak: Option<Nak>,
+    /// The PSN that an RNR NAK refused while an earlier NAK was still to be obeyed. Nothing
+    /// tells which of them a retry answers.
+    pub(super) refused_in_doubt: i64,
+    pub(super) has_sequence_nak: bool,
     pub(super) has_response_gap: bool,
     /// The PSN after the highest READ or atomic that was reissued.
     pub(super) reissued_to: i64,
@@ -91,8 +95,6 @@ pub(super) struct Nak {
     /// Whether it acknowledges packets that nothing before it did. A go-back that leaves those
     /// out shows that the requester has heard it.
     pub(super) is_news: bool,
-    /// Whether an earlier NAK is still to be obeyed, so that the next go-back may answer that one.
-    pub(super) has_rival: bool,
 }
 
 /// The packets since the stream last went back.
@@ -125,6 +127,8 @@ impl Default for Recovery {
             late: None,
             last_late: NEVER,
             nak: None,
+            refused_in_doubt: NEVER,
+            has_sequence_nak: false,
             has_response_gap: false,
             reissued_to: NEVER,
             awaited: None,

@@ -70,11 +70,17 @@ impl Requests {
         let waited = out.since(nak.time);
         // A frame file with no times gives every frame the same one.
         let has_clock = out.at.time != self.traffic.start;
+        // Where packets are lost, resends are under way at any time. Only a retry that is slower
+        // than two round trips surely left after the NAK had arrived.
+        let is_lossy =
+            self.traffic.gaps > 0 || self.recovery.as_ref().is_some_and(|it| it.has_sequence_nak);
+        let may_have_crossed = is_lossy && self.round_trips(2).is_none_or(|time| waited < time);
         // The NAK may have been lost further on, or have crossed a retry with another cause.
         let may_be_unheard = retries.count > 0
             || go_back.is_first_sighting
             || go_back.may_be_in_flight
-            || nak.has_rival
+            || may_have_crossed
+            || self.recovery.as_ref().is_some_and(|it| it.refused_in_doubt == go_back.psn)
             || !nak.is_news && self.known_timeout().is_some_and(|it| go_back.since_request >= it);
         // Recorders round their times, and timers tick.
         if has_clock && !may_be_unheard && waited < wait - wait / 8 {

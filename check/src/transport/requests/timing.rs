@@ -65,7 +65,7 @@ impl Requests {
     }
 
     /// This many mean round trips, if any was timed.
-    fn round_trips(&self, count: u32) -> Option<Duration> {
+    pub(super) fn round_trips(&self, count: u32) -> Option<Duration> {
         self.stopwatch.latency().map(|latency| latency.mean.saturating_mul(count))
     }
 
