@@ -197,7 +197,7 @@ impl Violation {
 
 /// Cases that fresh seeds once found.
 #[test]
-fn crossing_retries_and_repeated_naks_are_judged_rightly() {
+fn crossing_retries_repeated_naks_and_unrecorded_reissues_are_judged_rightly() {
     let selective = Weather { no_buffer: 0.1, recovery: Recovery::Selective, ..Weather::CALM };
     for (seed, weather) in [
         (12176962584967197801, Weather { loss_after_tap: 0.03, ..selective }),
@@ -208,6 +208,17 @@ fn crossing_retries_and_repeated_naks_are_judged_rightly() {
         assert!(is_healthy(&report), "{}", told(&report));
     }
     assert_each_early_retry_is_found(10366903166952300752);
+
+    let seed = 2084658904060428667;
+    let sprayed = Weather {
+        loss_before_tap: 0.03,
+        loss_after_tap: 0.03,
+        recovery: Recovery::Sprayed,
+        ..Weather::CALM
+    };
+    let recorder = Recorder { drops: 0.3, start: 0.3, ..Recorder::default() };
+    let report = check(Checker::new(), &converse(seed, sprayed).tapped, recorder, seed);
+    assert!(is_healthy(&report), "{}", told(&report));
 }
 
 fn assert_each_early_retry_is_found(seed: u64) {

@@ -184,7 +184,11 @@ impl Responses {
                 self.note_unnoticed(Psns(self.order.top + 1, psn));
             }
             before = Message::Unknown;
-        } else if before.is_open() && segment.position.starts() && self.may_restart(case, out) {
+        } else if before.is_open()
+            && segment.position.starts()
+            && (out.coverage.has_drops || self.may_restart(case, out))
+        {
+            // A recorder that drops frames may have missed the request that resumed this READ.
             before = Message::Unknown;
         }
         let (message, breach) = before.after(segment, answered.announced);
