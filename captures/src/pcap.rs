@@ -130,6 +130,16 @@ pub(crate) fn can_hold(time: Timestamp) -> bool {
 
 #[inline(always)]
 pub(crate) fn put_record(out: &mut Vec<u8>, time: Timestamp, bytes: &[u8], orig_len: u32) {
+    out.extend_from_slice(&record_header(time, bytes, orig_len));
+    out.extend_from_slice(bytes);
+}
+
+#[inline(always)]
+pub(crate) fn record_header(
+    time: Timestamp,
+    bytes: &[u8],
+    orig_len: u32,
+) -> [u8; RECORD_HEADER_LEN] {
     let packet = RawPcapPacket {
         ts_sec: (time.0 / NANOS_PER_SECOND) as u32,
         ts_frac: (time.0 % NANOS_PER_SECOND) as u32,
@@ -140,6 +150,5 @@ pub(crate) fn put_record(out: &mut Vec<u8>, time: Timestamp, bytes: &[u8], orig_
     // Into an array, the header's four writes need no checks for room.
     let mut header = [0; RECORD_HEADER_LEN];
     packet.write_to::<_, LittleEndian>(&mut &mut header[..]).expect("the header has this length");
-    out.extend_from_slice(&header);
-    out.extend_from_slice(bytes);
+    header
 }

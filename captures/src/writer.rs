@@ -112,6 +112,13 @@ impl Writer {
 
     /// Appends the frames of `batch`, up to the first that fails.
     pub fn write_batch(&mut self, batch: &Batch) -> Result<(), WriteError> {
+        if self.sink.is_faster_uncopied(batch) && batch.iter().all(|it| self.encoder.is_plain(&it))
+        {
+            let records: Vec<_> = (batch.iter())
+                .map(|it| (pcap::record_header(it.time, it.bytes, it.orig_len), it.bytes))
+                .collect();
+            return self.sink.write_uncopied(&records).map_err(|source| self.failed(source));
+        }
         for record in batch.iter() {
             self.write(record)?;
         }

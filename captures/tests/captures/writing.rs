@@ -71,6 +71,25 @@ fn the_longest_frames_cross_every_buffer() {
 }
 
 #[test]
+fn batches_of_long_frames_give_the_same_file_as_single_frames() {
+    // More frames than one system call gathers.
+    let line = "rc-send-only bth.psn=0..699 payload=count:4096 time=1.5";
+    let (long, short) = (ibraw_packets::language::build(line).unwrap(), sample(3));
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("long.pcap");
+    let (mut writer, mut all) = (Writer::create(&path, &[]).unwrap(), Batch::new());
+    for batch in [&long, &long, &short, &long, &short] {
+        writer.write_batch(batch).unwrap();
+        all.extend(batch.iter());
+    }
+    let expected = encode(&all, Format::Pcap);
+    assert_eq!(writer.frames_written(), all.len() as u64);
+    assert_eq!(writer.bytes_written(), expected.len() as u64);
+    writer.finish().unwrap();
+    assert!(fs::read(&path).unwrap() == expected);
+}
+
+#[test]
 fn a_refused_frame_leaves_the_file_valid() {
     let disk = Disk::new(usize::MAX);
     let mut writer = Writer::new(disk.clone(), Format::Pcap);

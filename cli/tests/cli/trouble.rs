@@ -76,6 +76,16 @@ fn the_loss_of_standard_error_changes_no_status() {
 }
 
 #[test]
+fn long_frames_at_the_size_limit_end_on_a_whole_one_too() {
+    let line = "send rc-send-only bth.psn=0..999 payload=count:4096 -w out.pcap";
+    let folder = Folder::new().with_ulimit("-f 4000");
+    assert_has(&folder.refused(line), &["out.pcap", "File too large"]);
+    let psns = folder.ok("decode out.pcap --fields bth.psn,icrc");
+    let whole = (4000 * 512 - 24) / (16 + 58 + 4096);
+    assert!(psns.lines().eq((0..whole).map(|psn| format!("{psn}\tok"))), "{psns}");
+}
+
+#[test]
 fn a_file_at_its_size_limit_ends_on_a_whole_frame() {
     for name in ["out.pcap", "out.pcapng", "out.hex"] {
         let folder = Folder::new().with_ulimit("-f 20");
