@@ -15,6 +15,8 @@ pub(super) const BRIEF_SPIN: Duration = Duration::from_micros(150);
 /// A paced batch lasts about this long, so that making the next fits in the gap between two frames.
 const BATCH_SECONDS: f64 = 50e-6;
 const MIN_BATCH_FRAMES: usize = 8;
+/// After a frame that was late, each gap is shortened by one part in this many of what is left.
+const EASING: u32 = 16;
 
 /// Spaces frames evenly, from the first one's time. It counts from the start, so errors do not add up.
 pub(super) struct Schedule {
@@ -57,11 +59,13 @@ pub(super) struct Pacer {
     stop: Stop,
     spin: Duration,
     origin: Option<(Timestamp, Instant)>,
+    /// The time that was last waited for, and by how much it was missed.
+    latest: (Timestamp, Duration),
 }
 
 impl Pacer {
     pub(super) fn new(stop: Stop, spin: Duration) -> Self {
-        Self { stop, spin, origin: None }
+        Self { stop, spin, origin: None, latest: Default::default() }
     }
 
     /// The first call makes `time` the present.
@@ -85,13 +89,38 @@ impl Pacer {
         mut idle: impl FnMut(Duration) -> Result<()>,
     ) -> Result<bool> {
         self.start_at(time);
+        let (previous, lateness) = self.latest;
+        let due = time.after(lag(lateness, time.since(previous)));
         while !self.stop.is_requested() {
-            match time.since(self.now()) {
-                Duration::ZERO => return Ok(true),
+            let now = self.now();
+            match due.since(now) {
+                Duration::ZERO => {
+                    self.latest = (time, now.since(time));
+                    return Ok(true);
+                }
                 left if left > self.spin => idle((left - self.spin).min(Stop::POLL))?,
                 _ => std::hint::spin_loop(),
             }
         }
         Ok(false)
+    }
+}
+
+/// How far behind its time a frame goes, if the one a `gap` before it was late. Making up for that
+/// at once would spoil a second gap. A whole gap or more is made up for at once, to keep the rate.
+fn lag(lateness: Duration, gap: Duration) -> Duration {
+    if lateness < gap { lateness - lateness / EASING } else { Duration::ZERO }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_late_frame_is_made_up_for_gently_and_a_stall_at_once() {
+        let (gap, late) = (Duration::from_millis(1), Duration::from_micros(80));
+        assert_eq!(lag(late, gap), Duration::from_micros(75));
+        assert!((0..100).fold(late, |left, _| lag(left, gap)) < Duration::from_micros(1));
+        assert_eq!(lag(gap, gap), Duration::ZERO);
     }
 }
