@@ -110,20 +110,39 @@ impl<'a> PlainRoce<'a> {
     /// The ICRC, if it and the IP checksum are right, and the UDP checksum is right or left out.
     #[inline(always)]
     pub fn icrc_if_sealed(&self) -> Option<u32> {
-        let (covered, found) = self.datagram.split_last_chunk()?;
-        let icrc = Coverage::new(Framing::Ipv4, covered, BTH_AT).icrc();
-        let adds_up = |total| complement(total) == 0xffff;
+        let (found, icrc) = (self.datagram.last_chunk()?, self.right_icrc());
         let udp_sum = || {
             // The addresses, which UDP's checksum covers, come just before its header.
             let from_addresses = &self.datagram[Ipv4::SRC.path().offset() / 8..];
             let others = [IpProtocol::UDP.0.into(), self.udp.len()].map(u16::swap_bytes);
             sum(from_addresses) + u64::from(others[0]) + u64::from(others[1])
         };
-        // All ones add up as zero does, but IPv4 writes zero.
         let is_sealed = icrc == u32::from_le_bytes(*found)
-            && adds_up(sum(self.ip.as_bytes()))
-            && self.ip.checksum() != 0xffff
+            && self.has_right_ip_checksum()
             && (self.udp.checksum() == 0 || adds_up(udp_sum()));
         is_sealed.then_some(icrc)
     }
+
+    /// The ICRC that belongs at the frame's end, if no checksum needs mending with it.
+    #[inline(always)]
+    pub(super) fn icrc_if_only_seal(&self) -> Option<u32> {
+        (self.udp.checksum() == 0 && self.has_right_ip_checksum()).then(|| self.right_icrc())
+    }
+
+    #[inline(always)]
+    fn right_icrc(&self) -> u32 {
+        let covered = &self.datagram[..self.datagram.len() - ICRC_SIZE];
+        Coverage::new(Framing::Ipv4, covered, BTH_AT).icrc()
+    }
+
+    #[inline(always)]
+    fn has_right_ip_checksum(&self) -> bool {
+        // All ones add up as zero does, but IPv4 writes zero.
+        adds_up(sum(self.ip.as_bytes())) && self.ip.checksum() != 0xffff
+    }
+}
+
+#[inline(always)]
+fn adds_up(total: u64) -> bool {
+    complement(total) == 0xffff
 }

@@ -4,7 +4,7 @@ use super::seal::{Seal, Sealed};
 use crate::crc::Comparison;
 use crate::headers::{Grh, Ipv4, Ipv6, Lrh, Udp};
 use crate::layout::{FieldPath, Layout};
-use crate::{Link, Packet};
+use crate::{Link, Packet, PlainRoce, Record};
 
 impl Packet<'_> {
     /// The IPv4 header checksum found and the one expected.
@@ -64,6 +64,13 @@ impl Packet<'_> {
 /// Makes a frame's CRCs and checksums right, after its fields were changed in place. A UDP
 /// checksum of zero stays zero.
 pub fn reseal(link: Link, frame: &mut [u8]) {
+    if let Some(icrc) =
+        PlainRoce::of(Record::new(link, frame)).and_then(|it| it.icrc_if_only_seal())
+        && let Some(place) = frame.last_chunk_mut()
+    {
+        *place = icrc.to_le_bytes();
+        return;
+    }
     let packet = Packet::from_bytes(link, frame);
     let (layers, Sealed { region, vcrc, end, outer_end, .. }) =
         (packet.layers.clone(), packet.seals());
