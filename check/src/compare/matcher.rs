@@ -93,13 +93,15 @@ impl Outlook<'_> {
     fn prospect(&self, side: Side, place: u64) -> Prospect {
         let seen = self.windows.get(side, place);
         let [first, second] = self.windows.candidates(seen.key);
-        let [own, mut others] = in_order(side, first, second);
-        if others.len() == 0 {
-            return Prospect::Nothing;
-        }
-        if (own.len(), others.len()) == (1, 1) {
-            let partner = others.next().filter(|(_, other)| seen.may_have_become(other));
-            return partner.map_or(Prospect::Nothing, |(place, _)| Prospect::Sure(place));
+        let [own, others] = in_order(side, first, second);
+        let mut offers = others.clone();
+        let Some((partner, other)) = offers.next() else { return Prospect::Nothing };
+        if offers.next().is_none() && own.clone().nth(1).is_none() {
+            return if seen.may_have_become(other) {
+                Prospect::Sure(partner)
+            } else {
+                Prospect::Nothing
+            };
         }
         self.among_copies(side, (place, seen), own, others)
     }

@@ -16,6 +16,7 @@ pub(super) enum Header {
     Bth,
 }
 
+/// Each header's fields are in wire order.
 const FIELDS: [(Header, FieldPath); 20] = [
     (Header::Eth, Eth::DST.path()),
     (Header::Eth, Eth::SRC.path()),
@@ -39,20 +40,32 @@ const FIELDS: [(Header, FieldPath); 20] = [
     (Header::Bth, Bth::BECN.path()),
 ];
 
-/// Each field lies within this many bytes of its first, so one load reads it.
-pub(super) const LOAD_LEN: usize = 8;
+/// So many loads of eight bytes read all the fields.
+const WORDS: usize = 8;
 
-/// For each field: its header, its first byte there, and its bits in the load from that byte.
-const LOADS: [(Header, usize, u64); FIELDS.len()] = {
-    let mut loads = [(Header::Eth, 0, 0); FIELDS.len()];
-    let mut index = 0;
-    while index < loads.len() {
+struct Plan {
+    /// For each load: its header, its first byte there, and the fields that it reads.
+    loads: [(Header, usize, PathFields); WORDS],
+    /// For each field: its load, and its bits in that.
+    masks: [(usize, u64); FIELDS.len()],
+}
+
+const PLAN: Plan = {
+    let (mut loads, mut masks) = ([(Header::Eth, 0, PathFields(0)); WORDS], [(0, 0); FIELDS.len()]);
+    let (mut index, mut word) = (0, 0);
+    while index < FIELDS.len() {
         let (header, field) = FIELDS[index];
-        let mask = u64::MAX << (64 - field.width()) >> (field.offset() % 8);
-        loads[index] = (header, field.offset() / 8, mask);
+        let (start, width) = (field.offset(), field.width());
+        if header as u8 != loads[word].0 as u8 || start + width > 8 * loads[word].1 + 64 {
+            word += 1;
+            loads[word] = (header, start / 8, PathFields(0));
+        }
+        loads[word].2.0 |= 1 << index;
+        masks[index] = (word, u64::MAX << (64 - width) >> (start - 8 * loads[word].1));
         index += 1;
     }
-    loads
+    assert!(word + 1 == WORDS);
+    Plan { loads, masks }
 };
 
 pub(super) fn is_path_field(field: FieldPath) -> bool {
@@ -87,30 +100,46 @@ impl Offsets {
     }
 }
 
+/// A frame's values of these fields, copied so that they are compared without its bytes.
+#[derive(Debug)]
+pub(super) struct PathValues {
+    words: [u64; WORDS],
+    present: PathFields,
+}
+
+impl PathValues {
+    #[inline]
+    pub(super) fn of(offsets: &Offsets, frame: &[u8]) -> Self {
+        let (mut words, mut present) = ([0; WORDS], 0);
+        for (word, (header, start, fields)) in words.iter_mut().zip(PLAN.loads) {
+            // The frame has a whole BTH, so no load reaches past its end.
+            if let Some(bytes) =
+                offsets.get(header).and_then(|at| frame[at + start..].first_chunk())
+            {
+                *word = u64::from_be_bytes(*bytes);
+                present |= fields.0;
+            }
+        }
+        Self { words, present: PathFields(present) }
+    }
+
+    /// The fields that both frames have, with different values.
+    #[inline]
+    pub(super) fn changes(&self, other: &Self) -> PathFields {
+        let mut changed = 0;
+        for (index, (word, mask)) in PLAN.masks.into_iter().enumerate() {
+            changed |= u32::from((self.words[word] ^ other.words[word]) & mask != 0) << index;
+        }
+        PathFields(changed).shared_with(self.present).shared_with(other.present)
+    }
+}
+
 /// A set of these fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct PathFields(u32);
 
 impl PathFields {
     pub(super) const ALL: Self = Self(u32::MAX);
-
-    /// Those that both frames have, with different values. Each frame's bytes go on for
-    /// [`LOAD_LEN`] after its headers.
-    #[inline]
-    pub(super) fn changed(frames: [(&Offsets, &[u8]); 2]) -> Self {
-        let mut changed = 0;
-        for (index, (header, start, mask)) in LOADS.into_iter().enumerate() {
-            let load = |(offsets, bytes): (&Offsets, &[u8])| {
-                Some(u64::from_be_bytes(*bytes.get(offsets.get(header)? + start..)?.first_chunk()?))
-            };
-            if let Some(first) = load(frames[0])
-                && let Some(second) = load(frames[1])
-            {
-                changed |= u32::from((first ^ second) & mask != 0) << index;
-            }
-        }
-        Self(changed)
-    }
 
     pub(super) fn is_empty(self) -> bool {
         self.0 == 0

@@ -126,6 +126,8 @@ pub(super) struct Routes {
     flows: Vec<Flow>,
     route_numbers: HashMap<Hosts, u32, RandomState>,
     flow_numbers: HashMap<(Hosts, u32), u32, RandomState>,
+    /// The one of those that was last asked for.
+    latest_flow: Option<((Hosts, u32), u32)>,
 }
 
 impl Routes {
@@ -136,13 +138,19 @@ impl Routes {
             flows: vec![Flow::default()],
             route_numbers: HashMap::default(),
             flow_numbers: HashMap::default(),
+            latest_flow: None,
         }
     }
 
     #[inline]
     pub(super) fn flow_of(&mut self, seen: &Seen) -> u32 {
-        let known = self.flow_numbers.get(&(seen.hosts, seen.qp())).copied();
-        known.unwrap_or_else(|| self.add_flow(seen))
+        let name = (seen.hosts, seen.qp());
+        if let Some((_, flow)) = self.latest_flow.as_ref().filter(|(latest, _)| *latest == name) {
+            return *flow;
+        }
+        let flow = self.flow_numbers.get(&name).copied().unwrap_or_else(|| self.add_flow(seen));
+        self.latest_flow = Some((name, flow));
+        flow
     }
 
     #[cold]

@@ -9,7 +9,7 @@ use ibraw_packets::layout::FieldPath;
 use ibraw_packets::{Kind, Link, Packet, Record, Stop, Timestamp, render};
 
 use super::Alteration;
-use super::path::{self, Header, LOAD_LEN, Offsets, PathFields};
+use super::path::{self, Header, Offsets, PathFields, PathValues};
 use crate::address::Hosts;
 
 /// The bytes that are kept from the BTH on: enough for a whole MAD. The rest is only hashed.
@@ -39,7 +39,10 @@ pub(super) struct Seen {
     icrc: Option<u32>,
     link: Link,
     offsets: Offsets,
-    /// The frame's start, then [`LOAD_LEN`] zeros.
+    path: PathValues,
+    /// Of the kept bytes from the BTH on. By the time of a match, those have left the cache.
+    transport_hash: u64,
+    /// The frame's start.
     bytes: Vec<u8>,
 }
 
@@ -64,9 +67,9 @@ impl Seen {
         let is_whole = recorded.len() == icrc_at && !packet.is_cut();
         let mut bytes = std::mem::take(spare);
         bytes.clear();
-        bytes.reserve_exact(kept.len() + LOAD_LEN);
+        bytes.reserve_exact(kept.len());
         bytes.extend_from_slice(kept);
-        bytes.extend_from_slice(&[0; LOAD_LEN]);
+        let (before, after) = (&kept[at..][..CONGESTION_BYTE], &kept[at + CONGESTION_BYTE + 1..]);
 
         let after_ipv6 = |len: u16| u32::from(len) + Ipv6::SIZE as u32;
         Some(Self {
@@ -89,6 +92,8 @@ impl Seen {
             icrc: icrc.filter(|_| !packet.is_cut()).map(|bytes| u32::from_le_bytes(*bytes)),
             link: record.link,
             offsets,
+            path: PathValues::of(&offsets, record.bytes),
+            transport_hash: FixedState::default().hash_one((before, after)),
             bytes,
         })
     }
@@ -123,7 +128,7 @@ impl Seen {
 
     #[inline]
     pub(super) fn path_changes(&self, other: &Self) -> PathFields {
-        PathFields::changed([self, other].map(|it| (&it.offsets, &it.bytes[..])))
+        self.path.changes(&other.path)
     }
 
     /// Whether the two agree in all that both recorded, apart from the fields of the path.
@@ -149,6 +154,7 @@ impl Seen {
         self.hosts == other.hosts
             && self.envelope == other.envelope
             && self.transport()[..CONGESTION_BYTE] == other.transport()[..CONGESTION_BYTE]
+            && self.agrees_in_rest(other)
             && self.agrees_from(Bth::SIZE, other)
     }
 
@@ -160,27 +166,35 @@ impl Seen {
 
     #[inline]
     fn has_same_transport(&self, other: &Self) -> bool {
-        self.transport()[..CONGESTION_BYTE] == other.transport()[..CONGESTION_BYTE]
-            && self.agrees_from(CONGESTION_BYTE + 1, other)
+        // The hashes also differ if one of the two was snapped sooner.
+        let agrees_bytewise = || {
+            self.transport()[..CONGESTION_BYTE] == other.transport()[..CONGESTION_BYTE]
+                && self.agrees_from(CONGESTION_BYTE + 1, other)
+        };
+        self.agrees_in_rest(other)
+            && (self.transport_hash == other.transport_hash || agrees_bytewise())
     }
 
-    /// Whether the bytes agree from `start` in the transport headers on, as far as both are known.
+    /// Whether the bytes that are not kept agree, as far as both are known.
     #[inline]
+    fn agrees_in_rest(&self, other: &Self) -> bool {
+        agree(self.payload_len, other.payload_len) && agree(self.rest_hash, other.rest_hash)
+    }
+
+    /// Whether the kept bytes agree from `start` in the transport headers on.
     fn agrees_from(&self, start: usize, other: &Self) -> bool {
-        agree(self.payload_len, other.payload_len)
-            && agree(self.rest_hash, other.rest_hash)
-            && share_start(&self.transport()[start..], &other.transport()[start..])
+        share_start(&self.transport()[start..], &other.transport()[start..])
     }
 
     /// The kept bytes from the BTH on.
     #[inline]
     fn transport(&self) -> &[u8] {
-        &self.bytes[self.offsets.get(Header::Bth).unwrap_or(0)..self.bytes.len() - LOAD_LEN]
+        &self.bytes[self.offsets.get(Header::Bth).unwrap_or(0)..]
     }
 
     /// The kept bytes, as a frame that was snapped.
     fn packet(&self) -> Packet<'_> {
-        let mut record = Record::new(self.link, &self.bytes[..self.bytes.len() - LOAD_LEN]);
+        let mut record = Record::new(self.link, &self.bytes);
         record.orig_len += self.len;
         Packet::new(record)
     }

@@ -27,16 +27,22 @@ pub(super) struct Entry {
     /// What differs in the partner. Only entries of the first side have any.
     pub(super) alterations: Vec<Alteration>,
     place: u64,
-    /// The slot of this side's next unmatched frame with the same key.
+    /// The slot of this side's next unmatched frame with the same key; for the last, the first's.
     next: u32,
 }
 
-/// One side's unmatched frames with one key, as a list through [`Entry::next`].
-#[derive(Clone, Copy, Debug, Default)]
-struct Chain {
-    first: u32,
-    last: u32,
-    len: u32,
+/// One side's unmatched frames with one key, as a circle through [`Entry::next`]. It is known by
+/// the slot of its last frame alone, which keeps the table small.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Chain(u32);
+
+impl Chain {
+    const EMPTY: Self = Self(u32::MAX);
+
+    #[inline]
+    fn last(self) -> Option<usize> {
+        (self != Self::EMPTY).then_some(self.0 as usize)
+    }
 }
 
 /// A ring of entries. Its slots are a power of two, and are used in turn.
@@ -87,7 +93,7 @@ impl Hasher for Neighbourly {
 
     #[inline]
     fn finish(&self) -> u64 {
-        const RUN: u64 = 8;
+        const RUN: u64 = 16;
         // The table finds the place by the low bits, and tells keys there apart by the high ones.
         let place = self.key % RUN;
         self.random.hash_one(self.key / RUN).wrapping_add(place | place << 60)
@@ -127,7 +133,7 @@ impl Windows {
         let ring = &mut self.rings[side as usize];
         let (slot, key) = ((ring.end & self.slot_mask) as u32, seen.key);
         let entry =
-            Entry { seen, partner: None, alterations: Vec::new(), place: ring.end, next: 0 };
+            Entry { seen, partner: None, alterations: Vec::new(), place: ring.end, next: slot };
         let earlier = match ring.slots.get_mut(slot as usize) {
             Some(earlier) => Some(std::mem::replace(earlier, entry).seen),
             None => {
@@ -136,12 +142,11 @@ impl Windows {
             }
         };
         ring.end += 1;
-        let chain = &mut self.chains.entry(key).or_default()[side as usize];
-        match chain.len {
-            0 => chain.first = slot,
-            _ => ring.slots[chain.last as usize].next = slot,
+        let chain = &mut self.chains.entry(key).or_insert([Chain::EMPTY; 2])[side as usize];
+        if let Some(last) = chain.last() {
+            ring.slots[slot as usize].next = std::mem::replace(&mut ring.slots[last].next, slot);
         }
-        (chain.last, chain.len) = (slot, chain.len + 1);
+        *chain = Chain(slot);
         earlier
     }
 
@@ -171,18 +176,14 @@ impl Windows {
 
     /// Each side's unmatched frames with this key, oldest first, with their places.
     #[inline]
-    pub(super) fn candidates(
-        &self,
-        key: u64,
-    ) -> [impl ExactSizeIterator<Item = (u64, &Seen)> + Clone; 2] {
-        let chains = self.chains.get(&key).copied().unwrap_or_default();
+    pub(super) fn candidates(&self, key: u64) -> [impl Iterator<Item = (u64, &Seen)> + Clone; 2] {
+        let chains = self.chains.get(&key).copied().unwrap_or([Chain::EMPTY; 2]);
         [0, 1].map(move |side| {
-            let (slots, mut slot) = (&self.rings[side].slots, chains[side].first);
-            (0..MAX_SEARCHED.min(chains[side].len as usize)).map(move |_| {
-                let entry = &slots[slot as usize];
-                slot = entry.next;
-                (entry.place, &entry.seen)
-            })
+            let (slots, last) = (&self.rings[side].slots, chains[side].last());
+            let after = |slot: usize| slots[slot].next as usize;
+            let next = move |&slot: &usize| (Some(slot) != last).then(|| after(slot));
+            let chain = std::iter::successors(last.map(after), next).take(MAX_SEARCHED);
+            chain.map(|slot| (slots[slot].place, &slots[slot].seen))
         })
     }
 
@@ -241,20 +242,15 @@ impl Windows {
             return;
         };
         let chain = &mut chains.get_mut()[side as usize];
-        if chain.first == slot {
-            chain.first = next;
-        } else {
-            let mut before = chain.first;
-            while slots[before as usize].next != slot {
-                before = slots[before as usize].next;
-            }
-            slots[before as usize].next = next;
-            if chain.last == slot {
-                chain.last = before;
-            }
+        let mut before = chain.0;
+        while slots[before as usize].next != slot {
+            before = slots[before as usize].next;
         }
-        chain.len -= 1;
-        if chains.get().iter().all(|chain| chain.len == 0) {
+        slots[before as usize].next = next;
+        if *chain == Chain(slot) {
+            *chain = if before == slot { Chain::EMPTY } else { Chain(before) };
+        }
+        if *chains.get() == [Chain::EMPTY; 2] {
             chains.remove();
         }
     }
