@@ -73,16 +73,17 @@ impl Host {
     }
 }
 
-/// One direction between two ports.
+/// One direction between two ports, in a form that is quick to hash and compare.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Hosts {
+pub struct Hosts {
     pub(crate) source: Host,
     pub(crate) destination: Host,
 }
 
 impl Hosts {
+    /// From the port that sent a packet, to the port that it is for.
     #[inline(always)]
-    pub(crate) fn of(packet: &Packet<'_>) -> Option<Self> {
+    pub fn of(packet: &Packet<'_>) -> Option<Self> {
         if packet.wire() == Some(Wire::Ib) && !is_routed(packet) {
             let lrh = packet.header::<Lrh>()?;
             let host = |lid: u16| Host(Host::LID_PREFIX, lid.into());
@@ -101,7 +102,9 @@ impl Hosts {
         Self { source: host(ip.src()), destination: host(ip.dst()) }
     }
 
-    pub(crate) fn reversed(self) -> Self {
+    /// The opposite direction.
+    #[must_use]
+    pub fn reversed(self) -> Self {
         Self { source: self.destination, destination: self.source }
     }
 }

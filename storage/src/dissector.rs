@@ -3,15 +3,14 @@
 use std::collections::HashMap;
 
 use foldhash::fast::RandomState;
-use ibraw_check::Address;
-use ibraw_check::messages::{MAX_CHANNELS, ports};
+use ibraw_check::messages::{Hosts, MAX_CHANNELS};
 use ibraw_packets::headers::{Operation, Position, Transport};
 use ibraw_packets::mad::{CmRej, CmRep, CmReq};
 use ibraw_packets::storage::{Protocol, Service};
 use ibraw_packets::{Kind, Packet};
 
 /// Two ports, from and to, and a number that the sender or the receiver chose.
-type Id = ([Address; 2], u32);
+type Id = (Hosts, u32);
 
 /// Adds the headers of its connection's protocol to each packet.
 ///
@@ -60,23 +59,22 @@ impl Dissector {
     }
 
     fn manage(&mut self, packet: &Packet<'_>) -> Option<Service> {
-        let [from, to] = ports(packet)?;
+        let hosts = Hosts::of(packet)?;
         if let Some(request) = packet.header::<CmReq>() {
             if self.requests.len() >= MAX_CHANNELS {
                 self.requests.clear();
             }
             let service = Service::of_request(request);
-            self.requests
-                .insert(([from, to], request.local_comm_id()), (service, request.local_qpn()));
+            self.requests.insert((hosts, request.local_comm_id()), (service, request.local_qpn()));
             return service;
         }
         let id = packet.get(CmRep::REMOTE_COMM_ID).or(packet.get(CmRej::REMOTE_COMM_ID))?;
-        let (service, client) = *self.requests.get(&([to, from], id))?;
+        let (service, client) = *self.requests.get(&(hosts.reversed(), id))?;
         if let Some(server) = packet.get(CmRep::LOCAL_QPN) {
             if self.flows.len() >= 2 * MAX_CHANNELS {
                 self.flows.clear();
             }
-            for (flow, other) in [(([to, from], server), client), (([from, to], client), server)] {
+            for (flow, other) in [((hosts.reversed(), server), client), ((hosts, client), server)] {
                 match service {
                     Some(service) => self.flows.insert(flow, (service, other)),
                     None => self.flows.remove(&flow),
@@ -89,10 +87,9 @@ impl Dissector {
     fn follow(&mut self, packet: &Packet<'_>) -> Option<Service> {
         let starts_send = packet.operation()? == Operation::Send
             && packet.position().is_some_and(Position::starts);
-        let [from, to] =
-            ports(packet).filter(|_| starts_send && packet.transport() == Some(Transport::Rc))?;
-        let Some(&(mut service, other)) = self.flows.get(&([from, to], packet.bth()?.dest_qp()))
-        else {
+        let hosts = Hosts::of(packet)
+            .filter(|_| starts_send && packet.transport() == Some(Transport::Rc))?;
+        let Some(&(mut service, other)) = self.flows.get(&(hosts, packet.bth()?.dest_qp())) else {
             // Connections that are not told apart may be any of NVMe's queues.
             let assumed = self.assumed.as_mut()?;
             assumed.learn(packet.payload());
@@ -101,7 +98,7 @@ impl Dissector {
         };
         // What a call teaches is needed for the replies, which go the other way.
         service.learn(packet.payload());
-        if let Some((reverse, _)) = self.flows.get_mut(&([to, from], other)) {
+        if let Some((reverse, _)) = self.flows.get_mut(&(hosts.reversed(), other)) {
             *reverse = service;
         }
         Some(service)

@@ -6,8 +6,7 @@
 use std::collections::HashMap;
 
 use foldhash::fast::RandomState;
-use ibraw_check::Address;
-use ibraw_check::messages::{endpoints, ports};
+use ibraw_check::messages::{Hosts, endpoints};
 use ibraw_packets::crc::Verdict;
 use ibraw_packets::headers::{AtomicEth, Bth, Ieth, Operation, Position, Reth};
 use ibraw_packets::{Kind, Packet, Psn};
@@ -43,8 +42,8 @@ struct Keys {
 /// Finds R_Keys that are used after their invalidation, with no message that advertised them anew.
 #[derive(Debug, Default)]
 pub struct StaleKeys {
-    /// By the port that uses the keys, and the port that owns them.
-    pairs: HashMap<[Address; 2], Keys, RandomState>,
+    /// By the direction from the port that uses the keys to the port that owns them.
+    pairs: HashMap<Hosts, Keys, RandomState>,
     count: usize,
     trusts_crcs: bool,
 }
@@ -76,24 +75,20 @@ impl StaleKeys {
         {
             return None;
         }
-        let [source, destination] = ports(packet)?;
-        if let Some(keys) = self.pairs.get_mut(&[destination, source])
+        let hosts = Hosts::of(packet)?;
+        if let Some(keys) = self.pairs.get_mut(&hosts.reversed())
             && bth.opcode().position().is_some_and(Position::starts)
         {
             keys.advertise(packet);
         }
         if let Some(key) = invalidated.filter(|_| self.trusts_crcs || !is_damaged(packet)) {
             let (qp, psn) = (bth.dest_qp(), Psn::new(bth.psn()));
-            self.invalidate(
-                [source, destination],
-                key,
-                Invalidation { frame: number, qp, psn, is_stale: true },
-            );
+            self.invalidate(hosts, key, Invalidation { frame: number, qp, psn, is_stale: true });
         }
         None
     }
 
-    fn invalidate(&mut self, pair: [Address; 2], key: u32, new: Invalidation) {
+    fn invalidate(&mut self, pair: Hosts, key: u32, new: Invalidation) {
         if self.count >= MAX_INVALID_KEYS {
             (self.pairs, self.count) = Default::default();
         }
@@ -110,7 +105,7 @@ impl StaleKeys {
     }
 
     fn used(&mut self, frame: u64, packet: &Packet<'_>, bth: &Bth, key: u32) -> Option<Problem> {
-        let old = self.pairs.get_mut(&ports(packet)?)?.invalid.get_mut(&key)?;
+        let old = self.pairs.get_mut(&Hosts::of(packet)?)?.invalid.get_mut(&key)?;
         let is_resent = old.qp == bth.dest_qp() && Psn::new(bth.psn()).is_before(old.psn);
         // The key of an empty transfer is not checked.
         let is_empty = packet.get(Reth::LEN) == Some(0);
@@ -145,14 +140,22 @@ impl Keys {
             (self.lowest, self.highest) = (u32::MAX, 0);
             return self.invalid.clear();
         }
-        let starts = (0..ANY_ALIGNMENT).chain((ANY_ALIGNMENT..SEARCHED).step_by(4));
-        for word in starts.map_while(|at| payload.get(at..)?.first_chunk()) {
-            for key in [u32::from_be_bytes(*word), u32::from_le_bytes(*word)] {
-                if (self.lowest..=self.highest).contains(&key)
-                    && let Some(old) = self.invalid.get_mut(&key)
-                {
-                    old.is_stale = false;
-                }
+        let searched = &payload[..payload.len().min(SEARCHED)];
+        let (start, rest) = searched.split_at(searched.len().min(ANY_ALIGNMENT));
+        for word in (0..start.len()).map_while(|at| searched[at..].first_chunk()) {
+            self.renew(*word);
+        }
+        rest.as_chunks().0.iter().for_each(|word| self.renew(*word));
+    }
+
+    /// Takes `word` for a key, in either byte order.
+    #[inline(always)]
+    fn renew(&mut self, word: [u8; 4]) {
+        for key in [u32::from_be_bytes(word), u32::from_le_bytes(word)] {
+            if (self.lowest..=self.highest).contains(&key)
+                && let Some(old) = self.invalid.get_mut(&key)
+            {
+                old.is_stale = false;
             }
         }
     }

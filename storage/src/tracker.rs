@@ -111,11 +111,9 @@ impl Tracker {
     }
 }
 
-impl Queues {
-    fn service(&self, channel: &Channel) -> Option<Service> {
-        let assumed = self.assumed.filter(|_| channel.transport == Transport::Rc).map(Service::new);
-        channel.request.as_ref().and_then(Service::of_request).or(assumed)
-    }
+fn service_of(channel: &Channel, assumed: Option<Protocol>) -> Option<Service> {
+    let assumed = assumed.filter(|_| channel.transport == Transport::Rc).map(Service::new);
+    channel.request.as_ref().and_then(Service::of_request).or(assumed)
 }
 
 struct Delivery<'a> {
@@ -126,12 +124,11 @@ struct Delivery<'a> {
 impl Sink for Delivery<'_> {
     fn message(&mut self, channel: &Channel, message: Message) {
         let queues = &mut *self.queues;
-        if !queues.open.contains_key(&channel.id) {
-            let service = queues.service(channel);
-            let queue = Queue::new(channel, service, queues.depth);
-            queues.open.insert(channel.id, (queue, service.map(protocols::dialect)));
-        }
-        let Some((queue, dialect)) = queues.open.get_mut(&channel.id) else { return };
+        let (assumed, depth) = (queues.assumed, queues.depth);
+        let (queue, dialect) = queues.open.entry(channel.id).or_insert_with(|| {
+            let service = service_of(channel, assumed);
+            (Queue::new(channel, service, depth), service.map(protocols::dialect))
+        });
         queues.bytes_since_audit += message.data.footprint() + MESSAGE_OVERHEAD;
         queue.summary.ends = channel.ends;
         queue.summary.missed_packets += message.missed_before;
@@ -159,8 +156,8 @@ impl Sink for Delivery<'_> {
             return MAX_MESSAGE_DATA;
         }
         let open = self.queues.open.get(&channel.id);
-        let service =
-            open.map_or_else(|| self.queues.service(channel), |own| own.0.summary.service);
+        let service = open
+            .map_or_else(|| service_of(channel, self.queues.assumed), |own| own.0.summary.service);
         service.map_or(0, |service| protocols::header_bytes(service.protocol, operation))
     }
 }

@@ -30,8 +30,8 @@ use ibraw_packets::headers::{Aeth, Bth, Transport, Udp};
 use ibraw_packets::mad::{CmDreq, CmRep, CmReq, CmTransport};
 use ibraw_packets::{Kind, Packet, Psn};
 
-use crate::address::Hosts;
-use crate::{Address, Endpoint};
+use crate::Endpoint;
+pub use crate::address::Hosts;
 use duplex::Duplex;
 pub use extents::{Extents, MAX_EXTENTS};
 pub use message::{Channel, Message, Remote, Sink};
@@ -58,16 +58,16 @@ const LINGERING: usize = 64;
 /// How many of the newest one-way channels between two ports a response is tried against.
 const MAX_CANDIDATES: usize = 256;
 
-/// The port that sent a packet and the port that it is for, as a [`Channel`] names them.
-#[inline]
-pub fn ports(packet: &Packet<'_>) -> Option<[Address; 2]> {
-    Hosts::of(packet).map(|hosts| [hosts.source.address(), hosts.destination.address()])
+/// The port that sent a packet and the QP that it is for, as a [`Channel`] names them.
+pub fn endpoints(packet: &Packet<'_>) -> Option<[Endpoint; 2]> {
+    Some(ends(Hosts::of(packet)?, packet.bth().map(Bth::dest_qp)))
 }
 
-/// The same, with the destination QP.
-pub fn endpoints(packet: &Packet<'_>) -> Option<[Endpoint; 2]> {
-    let ([source, destination], qp) = (ports(packet)?, packet.bth().map(Bth::dest_qp));
-    Some([Endpoint { address: source, qp: None }, Endpoint { address: destination, qp }])
+fn ends(hosts: Hosts, dest_qp: Option<u32>) -> [Endpoint; 2] {
+    [
+        Endpoint { address: hosts.source.address(), qp: None },
+        Endpoint { address: hosts.destination.address(), qp: dest_qp },
+    ]
 }
 
 /// The packets from one port to one QP.
@@ -241,11 +241,7 @@ impl Reassembler {
         }
         self.last_id += 1;
         let (id, Flow { hosts, qp, transport }) = (self.last_id, flow);
-        let ends = [
-            Endpoint { address: hosts.source.address(), qp: None },
-            Endpoint { address: hosts.destination.address(), qp: Some(qp) },
-        ];
-        let channel = Channel { id, ends, transport, request: None };
+        let channel = Channel { id, ends: ends(hosts, Some(qp)), transport, request: None };
         let (streams, flows) = (Default::default(), [Some(flow), None]);
         self.channels
             .insert(id, Duplex { channel, streams, flows, mtu: None, udp_port, last_frame: 0 });

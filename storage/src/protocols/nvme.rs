@@ -58,7 +58,9 @@ impl NvmeOf {
         let Some(mut command) = queue.take(completion.cid().into(), message) else { return };
         // Its opcode was read before the queue was known.
         let request = std::mem::take(&mut command.request);
-        if let Ok(headers) = Headers::of(self.0, &request.head()) {
+        if request.end() > 0
+            && let Ok(headers) = Headers::of(self.0, &request.head())
+        {
             describe(&mut command, &headers);
         }
         let status = completion.status();
