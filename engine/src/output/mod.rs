@@ -264,9 +264,8 @@ impl Sinks {
             if !port.pacer.wait_for(next.time, |time| port.sender.idle(time, outlets))? {
                 break;
             }
-            let now = port.pacer.now();
             let unsent = (sent..).map_while(|index| batch.get(index));
-            let due = unsent.clone().take_while(|record| record.time <= now).count().max(1);
+            let due = port.pacer.take_due(unsent.clone().map(|record| record.time));
             let part = if due == batch.len() && outlets.is_empty() {
                 batch
             } else {

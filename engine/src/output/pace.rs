@@ -59,7 +59,7 @@ pub(super) struct Pacer {
     stop: Stop,
     spin: Duration,
     origin: Option<(Timestamp, Instant)>,
-    /// The time that was last waited for, and by how much it was missed.
+    /// The time of the last frame that went, and by how much it was missed.
     latest: (Timestamp, Duration),
 }
 
@@ -78,7 +78,7 @@ impl Pacer {
     }
 
     /// The present, in the frames' time.
-    pub(super) fn now(&self) -> Timestamp {
+    fn now(&self) -> Timestamp {
         self.origin.map_or(Timestamp(0), |(time, instant)| time.after(instant.elapsed()))
     }
 
@@ -92,17 +92,22 @@ impl Pacer {
         let (previous, lateness) = self.latest;
         let due = time.after(lag(lateness, time.since(previous)));
         while !self.stop.is_requested() {
-            let now = self.now();
-            match due.since(now) {
-                Duration::ZERO => {
-                    self.latest = (time, now.since(time));
-                    return Ok(true);
-                }
+            match due.since(self.now()) {
+                Duration::ZERO => return Ok(true),
                 left if left > self.spin => idle((left - self.spin).min(Stop::POLL))?,
                 _ => std::hint::spin_loop(),
             }
         }
         Ok(false)
+    }
+
+    /// How many frames go now, of those with these times. The first has been waited for.
+    pub(super) fn take_due(&mut self, times: impl Iterator<Item = Timestamp>) -> usize {
+        let now = self.now();
+        let due = times.take_while(|&time| time <= now);
+        let (count, last) = (1..).zip(due).last().unwrap_or((1, now));
+        self.latest = (last, now.since(last));
+        count
     }
 }
 
@@ -122,5 +127,15 @@ mod tests {
         assert_eq!(lag(late, gap), Duration::from_micros(75));
         assert!((0..100).fold(late, |left, _| lag(left, gap)) < Duration::from_micros(1));
         assert_eq!(lag(gap, gap), Duration::ZERO);
+    }
+
+    #[test]
+    fn the_burst_after_a_stall_leaves_less_than_a_gap_to_make_up_for() {
+        let gap = Duration::from_millis(1);
+        let mut pacer = Pacer::new(Stop::new(), EVEN_SPIN);
+        pacer.start_at(Timestamp(0));
+        std::thread::sleep(5 * gap);
+        assert!(pacer.take_due((0..).map(|frame| Timestamp(0).after(frame * gap))) > 5);
+        assert!(pacer.latest.1 < gap);
     }
 }
