@@ -48,7 +48,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", default_value = "1", value_parser = flags::number::<u32>)]
     qps: u32,
     /// Bytes in each message [default: 64K, for rping 64]
-    #[arg(long, value_name = "N", value_parser = flags::number::<u32>)]
+    #[arg(long, value_name = "BYTES", value_parser = flags::number::<u32>)]
     size: Option<u32>,
     /// Prove the data: read back each WRITE, READ a known pattern, compare each SEND's echo, add up the atomics
     #[arg(long)]
@@ -82,7 +82,7 @@ pub(crate) struct Args {
     #[arg(short = 'c', long, value_name = "N", help_heading = END, value_parser = flags::number::<u64>)]
     count: Option<u64>,
     /// Bytes on all QPs together
-    #[arg(long, value_name = "N", help_heading = END, value_parser = flags::number::<u64>)]
+    #[arg(long, value_name = "BYTES", help_heading = END, value_parser = flags::number::<u64>)]
     total: Option<u64>,
     /// How long new messages are begun
     #[arg(long, value_name = "TIME", help_heading = END, value_parser = flags::duration)]

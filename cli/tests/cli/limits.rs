@@ -5,6 +5,7 @@ mod declarations;
 mod load;
 mod scripts;
 mod storage;
+mod tables;
 
 use ibraw_packets::{language, mad};
 use ibraw_peer::limits as peer;
@@ -26,7 +27,7 @@ fn rows() -> Vec<(String, usize)> {
 }
 
 #[track_caller]
-fn stated(what: &str) -> usize {
+pub(crate) fn stated(what: &str) -> usize {
     let row = rows().into_iter().find(|(name, _)| name == what);
     row.unwrap_or_else(|| panic!("docs/limits.md has no row `{what}`")).1
 }
@@ -88,6 +89,8 @@ fn every_row_is_named_by_a_test() {
         "cli/tests/cli/limits/load.rs",
         "cli/tests/cli/limits/scripts.rs",
         "cli/tests/cli/limits/storage.rs",
+        "cli/tests/cli/limits/tables.rs",
+        "cli/tests/cli/outputs.rs",
         "tests/interop/sockets/trouble.rs",
         "capi/tests/library.c",
         "python/tests/test_limits.py",

@@ -294,6 +294,10 @@ fn comments_past_the_limit_are_left_out_with_one_warning() {
     file.finish().unwrap();
     let stderr = folder.run("replay in.pcapng -w out.pcapng").exits(0).stderr;
     assert_eq!(stderr.matches("some comments were left out").count(), 1, "{stderr}");
+    let limit = crate::limits::stated(
+        "Comments between the reader of a capture and the writer of its copy",
+    );
+    assert_has(&stderr, &[&format!("at most {} MiB", limit >> 20)]);
     assert_eq!(frames_in(&folder, "out.pcapng"), 200);
 }
 
