@@ -360,6 +360,16 @@ fn a_broken_transfer_is_named() {
 }
 
 #[test]
+fn a_transfer_is_joined_though_its_ip_version_is_wrong() {
+    for carrier in ["inner=ip", "link=sll", "vxlan.vni=5"] {
+        for ip in ["ip.version=6", "ip.version=0", "ip.dst=fd00::2 ip.version=4"] {
+            let (transfers, _) = reassemble(table(&format!("roce2 {carrier} {ip}"), 5).iter());
+            assert_eq!(dlids(&transfers[0].packet()), [1, 2, 3, 4, 5], "{carrier} {ip}");
+        }
+    }
+}
+
+#[test]
 fn the_oldest_of_too_many_open_transfers_is_dropped_by_name() {
     let frames = build(&format!("sa rmpp.type=data rmpp.last=0 mad.tid=0..{MAX_OPEN_TRANSFERS}"));
     let mut reassembler = Reassembler::new();

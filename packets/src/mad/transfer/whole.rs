@@ -52,8 +52,15 @@ pub(super) struct Envelope {
 impl Envelope {
     pub(super) fn of(packet: &Packet<'_>, header_size: usize) -> Self {
         let offset = |layout| packet.layer(layout, 0).map(|layer| layer.offset);
+        // Raw IP goes by the version field, which may be wrong.
+        let bare_ip = |layout, version, link| {
+            let at: usize = offset(layout)?;
+            let stated = Ipv4::VERSION.path().get(&packet.record().bytes[at..]);
+            Some((at, if stated == Some(version) { Link::RAW_IP } else { link }))
+        };
         let (start, link) = (offset(Eth::LAYOUT).map(|at| (at, Link::ETHERNET)))
-            .or(offset(Ipv4::LAYOUT).or(offset(Ipv6::LAYOUT)).map(|at| (at, Link::RAW_IP)))
+            .or(bare_ip(Ipv4::LAYOUT, 4, Link::IPV4))
+            .or(bare_ip(Ipv6::LAYOUT, 6, Link::IPV6))
             .unwrap_or((0, packet.record().link));
         let mad_at = offset(Mad::LAYOUT).unwrap_or(start);
         Self {
