@@ -304,6 +304,7 @@ impl Interpreter {
     ) -> Result<Option<Activity>, Error> {
         let text = line.text.as_str();
         let name = || only_word(text, CONNECTION_NAME);
+        let reason = || text.replace(char::is_control, " ");
         match step.verb {
             Verb::Send => return self.begin_send(text, host).map(Some),
             Verb::Expect => {
@@ -325,8 +326,8 @@ impl Interpreter {
             Verb::Disconnect => return self.begin_disconnect(text, out).map(Some),
             Verb::Peek => return self.begin_peek(text).map(Some),
             Verb::Need => self.scope.capabilities.require(text)?,
-            Verb::Skip => return Err(Error::new(ErrorKind::Skipped, text)),
-            Verb::Fail => return Err(Error::new(ErrorKind::Failed, text)),
+            Verb::Skip => return Err(Error::new(ErrorKind::Skipped, reason())),
+            Verb::Fail => return Err(Error::new(ErrorKind::Failed, reason())),
             Verb::Ignore => self.ignore(text, host)?,
             Verb::Default => self.set_defaults(text)?,
             Verb::Let => words(text).try_for_each(|word| self.scope.define(word, line))?,

@@ -271,6 +271,14 @@ fn includes_start_at_their_own_folder_and_count_towards_the_limit() {
 }
 
 #[test]
+fn a_scripts_own_reason_has_no_control_character() {
+    for verb in ["skip", "fail"] {
+        let error = run(&format!("{verb} a\u{9b}b\u{1b}c"), "").unwrap_err();
+        assert_eq!(error.diagnostic().message(), "a b c");
+    }
+}
+
+#[test]
 fn print_shows_values() {
     let (mut port, mut lines) = (memory::pair(Link::ETHERNET).0, Vec::new());
     let mut session = Session::new(&mut port).with_printer(|line| lines.push(line.to_owned()));
