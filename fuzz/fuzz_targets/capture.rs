@@ -53,6 +53,10 @@ fn check_rewritten(frames: &Batch, format: Format) {
         if format == Format::Hex {
             written = Record::new(written.link, written.bytes);
         }
+        // In ERF, the length on the wire says where a frame ends.
+        if written.link == Link::INFINIBAND {
+            written.orig_len = written.orig_len.max(written.bytes.len() as u32);
+        }
         written.reconstructed &= format == Format::Pcapng;
         // Interfaces may be numbered anew, and only pcapng has a field for the direction.
         again.interface = written.interface;

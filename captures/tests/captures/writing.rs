@@ -25,6 +25,16 @@ fn a_native_frame_is_erf_type_21_in_nanosecond_pcap() {
     assert_eq!(encode(&Batch::from_iter([frame]), Format::Pcap), expected.concat());
 }
 
+#[test]
+fn a_native_frame_that_is_longer_than_its_stated_length_keeps_its_bytes() {
+    let mut frame = Record::new(Link::INFINIBAND, b"abc");
+    frame.orig_len = 0;
+    for format in FORMATS {
+        let back = read_whole(&encode(&Batch::from_iter([frame]), format));
+        assert_eq!(records(&back), [Record::new(Link::INFINIBAND, b"abc")], "{format:?}");
+    }
+}
+
 proptest! {
     #![proptest_config(crate::properties::seeded(256))]
 
