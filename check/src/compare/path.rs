@@ -46,13 +46,15 @@ const WORDS: usize = 8;
 struct Plan {
     /// For each load: its header, its first byte there, and the fields that it reads.
     loads: [(Header, usize, PathFields); WORDS],
-    /// For each field: its load, and its bits in that.
-    masks: [(usize, u64); FIELDS.len()],
+    /// For each load: the bits of all its fields.
+    load_masks: [u64; WORDS],
+    /// For each field: its bits in its load.
+    masks: [u64; FIELDS.len()],
 }
 
 const PLAN: Plan = {
-    let (mut loads, mut masks) = ([(Header::Eth, 0, PathFields(0)); WORDS], [(0, 0); FIELDS.len()]);
-    let (mut index, mut word) = (0, 0);
+    let (mut loads, mut masks) = ([(Header::Eth, 0, PathFields(0)); WORDS], [0; FIELDS.len()]);
+    let (mut load_masks, mut index, mut word) = ([0; WORDS], 0, 0);
     while index < FIELDS.len() {
         let (header, field) = FIELDS[index];
         let (start, width) = (field.offset(), field.width());
@@ -61,11 +63,12 @@ const PLAN: Plan = {
             loads[word] = (header, start / 8, PathFields(0));
         }
         loads[word].2.0 |= 1 << index;
-        masks[index] = (word, u64::MAX << (64 - width) >> (start - 8 * loads[word].1));
+        masks[index] = u64::MAX << (64 - width) >> (start - 8 * loads[word].1);
+        load_masks[word] |= masks[index];
         index += 1;
     }
     assert!(word + 1 == WORDS);
-    Plan { loads, masks }
+    Plan { loads, load_masks, masks }
 };
 
 pub(super) fn is_path_field(field: FieldPath) -> bool {
@@ -111,12 +114,13 @@ impl PathValues {
     #[inline]
     pub(super) fn of(offsets: &Offsets, frame: &[u8]) -> Self {
         let (mut words, mut present) = ([0; WORDS], 0);
-        for (word, (header, start, fields)) in words.iter_mut().zip(PLAN.loads) {
+        for (load, word) in words.iter_mut().enumerate() {
+            let (header, start, fields) = PLAN.loads[load];
             // The frame has a whole BTH, so no load reaches past its end.
             if let Some(bytes) =
                 offsets.get(header).and_then(|at| frame[at + start..].first_chunk())
             {
-                *word = u64::from_be_bytes(*bytes);
+                *word = u64::from_be_bytes(*bytes) & PLAN.load_masks[load];
                 present |= fields.0;
             }
         }
@@ -127,8 +131,12 @@ impl PathValues {
     #[inline]
     pub(super) fn changes(&self, other: &Self) -> PathFields {
         let mut changed = 0;
-        for (index, (word, mask)) in PLAN.masks.into_iter().enumerate() {
-            changed |= u32::from((self.words[word] ^ other.words[word]) & mask != 0) << index;
+        for load in (0..WORDS).filter(|&load| self.words[load] != other.words[load]) {
+            let (differing, PathFields(fields)) =
+                (self.words[load] ^ other.words[load], PLAN.loads[load].2);
+            for index in fields.trailing_zeros()..=fields.ilog2() {
+                changed |= u32::from(differing & PLAN.masks[index as usize] != 0) << index;
+            }
         }
         PathFields(changed).shared_with(self.present).shared_with(other.present)
     }
