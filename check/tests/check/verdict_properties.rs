@@ -221,6 +221,23 @@ fn crossing_retries_repeated_naks_and_unrecorded_reissues_are_judged_rightly() {
     assert!(is_healthy(&report), "{}", told(&report));
 }
 
+#[test]
+fn a_read_that_is_resumed_twice_is_one_message() {
+    assert_passes_a_strict_check(
+        9171780513089845490,
+        Weather { loss_before_tap: 0.03, ..Weather::CALM },
+    );
+}
+
+fn assert_passes_a_strict_check(seed: u64, weather: Weather) {
+    let link = converse(seed, weather);
+    let report = check(Checker::new().strict(), &link.tapped, Recorder::default(), seed);
+    assert!(is_healthy(&report), "{}", told(&report));
+    let bytes = link.messages.iter().map(|message| message.len).sum();
+    let carried = Vec::from_iter(report.connections.iter().map(|row| (row.messages, row.bytes)));
+    assert_eq!(carried, [(MESSAGES as u64, bytes)], "{}", told(&report));
+}
+
 fn assert_each_early_retry_is_found(seed: u64) {
     let weather = Weather {
         no_buffer: 0.3,
@@ -245,12 +262,7 @@ proptest! {
 
     #[test]
     fn a_whole_recording_of_a_healthy_conversation_passes_a_strict_check(seed: u64, weather in weathers()) {
-        let link = converse(seed, weather);
-        let report = check(Checker::new().strict(), &link.tapped, Recorder::default(), seed);
-        prop_assert!(is_healthy(&report), "{}", told(&report));
-        let bytes = link.messages.iter().map(|message| message.len).sum();
-        let carried = Vec::from_iter(report.connections.iter().map(|row| (row.messages, row.bytes)));
-        prop_assert_eq!(carried, [(MESSAGES as u64, bytes)], "{}", told(&report));
+        assert_passes_a_strict_check(seed, weather);
     }
 
     #[test]

@@ -111,7 +111,9 @@ impl Requests {
         };
         let has_original = self.fetches.iter().chain(&self.answering).any(is_rest_of);
         let is_reordering = self.recovery().has_reordered || self.recovery().late.is_some();
-        psn < self.fetched_to || has_original || self.has_unwatched && !is_reordering
+        // The READs before the one that is being answered are forgotten, even with responses missing.
+        let is_passed = self.answering.is_some_and(|fetch| psn < self.unwrap(fetch.psn));
+        psn < self.fetched_to || is_passed || has_original || self.has_unwatched && !is_reordering
     }
 
     /// Keeps the holes within their limits.
