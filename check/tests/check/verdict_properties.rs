@@ -38,7 +38,7 @@ impl Recorder {
         // Without the answer that ends it, a conversation is a stalled one, byte for byte.
         let closing = (0..tapped.len())
             .rev()
-            .filter(|at| is_response(*at))
+            .filter(|at| is_response(*at) && tapped[*at].wire.syndrome.is_ack())
             .max_by_key(|at| tapped[*at].wire.psn);
         let mut seen = Vec::new();
         for (index, mut record) in
@@ -227,6 +227,16 @@ fn a_read_that_is_resumed_twice_is_one_message() {
         9171780513089845490,
         Weather { loss_before_tap: 0.03, ..Weather::CALM },
     );
+}
+
+#[test]
+fn a_last_request_that_is_taken_after_an_rnr_nak_has_recovered() {
+    let (seed, recorder) =
+        (16053386793691728529, Recorder { drops: 0.3, doubles_on: Some(0), ..Recorder::default() });
+    let weather =
+        Weather { no_buffer: 0.1, rnr_timer: 1, recovery: Recovery::Selective, ..Weather::CALM };
+    let report = check(Checker::new(), &converse(seed, weather).tapped, recorder, seed);
+    assert!(is_healthy(&report), "{}", told(&report));
 }
 
 fn assert_passes_a_strict_check(seed: u64, weather: Weather) {
