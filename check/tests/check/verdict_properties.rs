@@ -202,6 +202,7 @@ fn crossing_retries_repeated_naks_and_unrecorded_reissues_are_judged_rightly() {
     for (seed, weather) in [
         (12176962584967197801, Weather { loss_after_tap: 0.03, ..selective }),
         (15985226802076576068, Weather { loss_before_tap: 0.03, ..selective }),
+        (6319486507838814694, Weather { loss_after_tap: 0.03, no_buffer: 0.1, ..Weather::CALM }),
     ] {
         let report =
             check(Checker::new(), &converse(seed, weather).tapped, Recorder::default(), seed);

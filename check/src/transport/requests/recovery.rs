@@ -62,6 +62,8 @@ pub(super) struct Recovery {
     /// tells which of them a retry answers.
     pub(super) refused_in_doubt: i64,
     pub(super) has_sequence_nak: bool,
+    /// Whether the requester has ever gone back for a response that it missed.
+    pub(super) has_lost_response: bool,
     pub(super) has_response_gap: bool,
     /// The PSN after the highest READ or atomic that was reissued.
     pub(super) reissued_to: i64,
@@ -129,6 +131,7 @@ impl Default for Recovery {
             nak: None,
             refused_in_doubt: NEVER,
             has_sequence_nak: false,
+            has_lost_response: false,
             has_response_gap: false,
             reissued_to: NEVER,
             awaited: None,

@@ -1,6 +1,7 @@
 //! How soon and how often one packet is retried.
 
 use super::cause::{Cause, GoBack};
+use super::recovery::Recovery;
 use super::{NEVER, Requests};
 use crate::Rule;
 use crate::reporter::Reporter;
@@ -39,7 +40,10 @@ impl Requests {
     /// Judges a go-back, at its first frame.
     pub(super) fn note_retry(&mut self, go_back: &GoBack, out: &mut Reporter<'_>) {
         let psn = go_back.due.unwrap_or(go_back.psn);
-        let retries = &mut self.recovery().retries;
+        let recovery = self.recovery();
+        recovery.has_lost_response |=
+            matches!(go_back.cause, Cause::ResponseGap | Cause::ResponseLost | Cause::AckLost);
+        let retries = &mut recovery.retries;
         if retries.psn != psn {
             *retries = Retries { psn, ..Retries::default() };
         }
@@ -72,8 +76,8 @@ impl Requests {
         let has_clock = out.at.time != self.traffic.start;
         // Where packets are lost, resends are under way at any time. Only a retry that is slower
         // than two round trips surely left after the NAK had arrived.
-        let is_lossy =
-            self.traffic.gaps > 0 || self.recovery.as_ref().is_some_and(|it| it.has_sequence_nak);
+        let shows_loss = |it: &Recovery| it.has_sequence_nak || it.has_lost_response;
+        let is_lossy = self.traffic.gaps > 0 || self.recovery.as_deref().is_some_and(shows_loss);
         let may_have_crossed = is_lossy && self.round_trips(2).is_none_or(|time| waited < time);
         // The NAK may have been lost further on, or have crossed a retry with another cause.
         let may_be_unheard = retries.count > 0
