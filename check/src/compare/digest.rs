@@ -16,6 +16,7 @@ pub struct Digest {
 }
 
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "nearly every frame is of the large one")]
 pub(super) enum Digested {
     Rdma(Seen),
     /// Snapped before the end of its BTH.
