@@ -31,6 +31,7 @@ class Scoreboard:
         self._checker = Checker(strict=True, ignore=self._ignored - WIRE_RULES)
         self._pcap = None if pcap is None else Writer(pcap)
         self._design_frames: set[int] = set()
+        self._has_sent_illegal = False
 
     def ignore(self, *rules: str) -> None:
         """From now on does not hold these rules against the design."""
@@ -57,12 +58,16 @@ class Scoreboard:
         for finding in findings:
             if finding.severity != "error" or finding.rule in self._ignored or finding in self.errors:
                 continue
-            if finding.frame in self._design_frames or finding.rule in RULES_ON_OUTCOME:
+            if finding.frame not in self._design_frames and finding.rule not in RULES_ON_OUTCOME:
+                self._has_sent_illegal |= finding.rule != "bad-icrc"
+            # The checker takes an illegal request as unsent, though a design may rightly refuse it by its PSN.
+            elif not (finding.rule == "ack-unsent" and self._has_sent_illegal):
                 self.errors.append(finding)
 
     def _finish(self) -> None:
         if self.report is None:
             self.report = self._checker.finish()
+            self._has_sent_illegal = False
             self._blame(self.report.findings)
             if self._pcap is not None:
                 self._pcap.close()
